@@ -1,0 +1,1 @@
+# rbm_add_plugin(NAME SOURCE...)

@@ -1,0 +1,38 @@
+add_library(rbm_headers INTERFACE)
+target_include_directories(rbm_headers INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+# Each folder of src/ is a static library, whose links say what it may depend on.
+function(rbm_add_part name level)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  if(NOT sources)
+    add_library(rbm_${name} INTERFACE)
+    target_link_libraries(rbm_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(rbm_${name} STATIC ${sources})
+  target_include_directories(rbm_${name} PUBLIC src)
+  target_link_libraries(rbm_${name} PUBLIC ${ARGN})
+  rbm_optimize(rbm_${name} ${level})
+endfunction()
+
+rbm_add_part(support 1 rbm_headers fmt::fmt)
+
+rbm_add_part(io 2 rbm_support nlohmann_json::nlohmann_json ZLIB::ZLIB PNG::PNG)
+
+rbm_add_part(data 2 rbm_io)
+
+rbm_add_part(compute 2 rbm_support PkgConfig::RBM_HIGHWAY PkgConfig::RBM_OPENBLAS TBB::tbb)
+
+rbm_add_part(plugin 1 rbm_support Boost::headers ${CMAKE_DL_LIBS})
+
+rbm_add_part(model 2 rbm_plugin rbm_compute rbm_data)
+
+rbm_add_part(evaluate 1 rbm_model)
+
+rbm_add_part(infer 1 rbm_evaluate)
+
+rbm_add_part(train 1 rbm_evaluate)
+
+rbm_add_part(check 1 rbm_evaluate)

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+#include <span>
+#include <vector>
+
+namespace rbmkit {
+
+/// Columns in a panel: one word of bits, and a running sum that fits in vector registers.
+inline constexpr size_t kPanel = 64;
+
+constexpr size_t panel_count(size_t columns) { return (columns + kPanel - 1) / kPanel; }
+
+template <class T>
+struct CacheAligned {
+  using value_type = T;
+  static constexpr std::align_val_t kLine{64};
+
+  CacheAligned() = default;
+  template <class U>
+  explicit CacheAligned(const CacheAligned<U>& /*other*/) {}
+  T* allocate(size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), kLine)); }
+  void deallocate(T* memory, size_t /*count*/) { ::operator delete(memory, kLine); }
+  bool operator==(const CacheAligned&) const = default;
+};
+
+template <class T>
+using Aligned = std::vector<T, CacheAligned<T>>;
+
+/// A matrix cut into panels of kPanel columns, each stored row after row, so that the part of a
+/// product that one thread works on is contiguous. Columns past the last are zero in weights.
+class Panels {
+ public:
+  Panels() = default;
+  Panels(size_t rows, size_t columns) { reshape(rows, columns); }
+
+  /// Keeps the memory; the contents are unspecified unless it is new, when they are zero.
+  void reshape(size_t rows, size_t columns) {
+    rows_ = rows;
+    columns_ = columns;
+    if (values_.size() < size()) values_.resize(size());
+  }
+
+  size_t rows() const { return rows_; }
+  size_t columns() const { return columns_; }
+  size_t panels() const { return panel_count(columns_); }
+  /// The columns in use in panel p.
+  size_t width(size_t p) const { return std::min(kPanel, columns_ - p * kPanel); }
+
+  float* panel(size_t p) { return values_.data() + p * rows_ * kPanel; }
+  const float* panel(size_t p) const { return values_.data() + p * rows_ * kPanel; }
+  float& at(size_t row, size_t column) {
+    return panel(column / kPanel)[row * kPanel + column % kPanel];
+  }
+  float at(size_t row, size_t column) const {
+    return panel(column / kPanel)[row * kPanel + column % kPanel];
+  }
+  /// Everything, padding included.
+  std::span<float> all() { return {values_.data(), size()}; }
+  std::span<const float> all() const { return {values_.data(), size()}; }
+
+  /// Copy `count` rows from `first` on, to and from a C-order matrix.
+  void read(size_t first, size_t count, float* out) const;
+  void write(size_t first, size_t count, const float* values);
+
+ private:
+  size_t size() const { return panels() * rows_ * kPanel; }
+
+  size_t rows_ = 0, columns_ = 0;
+  Aligned<float> values_;
+};
+
+}  // namespace rbmkit

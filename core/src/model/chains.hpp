@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "compute/panels.hpp"
+#include "compute/random.hpp"
+#include "model/network.hpp"
+
+namespace rbmkit {
+
+/// One layer's states for a tile of chains: bits where all are 0 or 1, otherwise floats.
+struct States {
+  bool packed = false;
+  Aligned<uint64_t> bits;  ///< a word per panel and chain, panel after panel
+  Aligned<float> dense;    ///< C-order
+  uint64_t revision = 0;   ///< counts changes
+};
+
+/// The field into one layer, and what it was computed from.
+struct Field {
+  Panels values;
+  uint64_t weights_stamp = 0;  ///< 0: holds nothing
+  uint64_t revision = 0;
+  Aligned<uint64_t> bits;  ///< the other layer's, if it was packed; else empty
+  size_t updates = 0;      ///< from flips, since the last full product
+};
+
+/// The chains that are worked on together. Tiles depend only on the number of chains.
+struct Tile {
+  size_t first = 0, count = 0;
+  std::array<States, 2> states;
+  mutable std::array<Field, 2> fields;
+};
+
+/// This machine's share of a set of chains or data rows. The Engine moves and measures them.
+/// Matrices are C-order with a row per chain.
+class Chains {
+ public:
+  static constexpr size_t kTile = 128;
+
+  explicit Chains(const Network& network) : network_(&network) {}
+
+  /// Makes these `ids.size()` unclamped chains of weight 1 with all-zero states, keeping the memory.
+  /// An id is a chain's index among all machines' `total_count`, and picks its random stream.
+  void reset(std::span<const uint64_t> chain_ids, uint64_t total);
+
+  size_t size() const { return ids.size(); }
+  void read(rbm_layer side, float* out) const;
+  void read(rbm_layer side, size_t chain, float* out) const;
+  void write(rbm_layer side, const float* values);
+  /// Copies both layers' states of one chain.
+  void assign(size_t chain, const Chains& from, size_t from_chain);
+  void swap(size_t chain, Chains& with);
+
+  /// The key for one more use of every chain's stream.
+  Key next_key() { return key.with(calls++); }
+
+  // The engine's access to single tiles.
+  size_t columns(rbm_layer side) const { return network_->layer(side).columns(); }
+  void read(const Tile& tile, rbm_layer side, size_t first, size_t count, float* out) const;
+  void write(Tile& tile, rbm_layer side, const float* values) const;
+  /// Changes how a tile holds a layer; packing loses its contents.
+  void set_packed(Tile& tile, rbm_layer side, bool packed) const;
+
+  std::vector<uint64_t> ids;
+  uint64_t total_count = 0;
+  std::vector<float> weights;
+  double total_weight = 0;
+  /// Flags per chain and visible variable, or empty. Sampling leaves clamped variables alone, and
+  /// whatever sums over or averages the visible layer takes them as given.
+  std::vector<uint8_t> clamped;
+  /// The same shape, or empty: where a data row had a gap.
+  std::vector<uint8_t> missing;
+
+  Key key;
+  uint64_t calls = 0;
+  std::vector<Tile> tiles;
+  /// Chain i started as chain i / copies of `origin`, whose hidden field it may start from.
+  const Chains* origin = nullptr;
+  size_t copies = 1;
+  std::vector<std::unique_ptr<Chains>> replicas;
+
+ private:
+  const Network* network_;
+};
+
+}  // namespace rbmkit

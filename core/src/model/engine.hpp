@@ -1,0 +1,98 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "model/chains.hpp"
+#include "model/context.hpp"
+
+namespace rbmkit {
+
+struct Workspace;
+
+/// The distribution exp(-E_beta); see rbm_target.
+struct Target {
+  const Parameters* parameters = nullptr;  ///< null: the network's
+  float beta = 1;
+  const float* betas = nullptr;  ///< one per chain, in place of `beta`
+};
+
+/// Everything that is computed on chains, with the context's threads and the tuned kernels. Fields
+/// are cached and updated from flipped units, so asking twice, or after a small move, is cheap.
+/// Results do not depend on the thread count. Nothing here communicates, except where it says so.
+class Engine {
+ public:
+  Engine(Context& context, const Network& network);
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  Context& context() const { return context_; }
+  const Network& network() const { return network_; }
+
+  // Filling a Chains. Each sets its key, which should differ from every other set's.
+
+  /// This machine's share of `total_count` draws from the base model.
+  void create(Chains& out, uint64_t total_count, Key key);
+  /// The listed rows with their weights. `ids` may be empty, for ids equal to the row numbers. Gaps
+  /// are marked both missing and clamped-out: the rest of a row is clamped, and the gaps are drawn
+  /// from the base model. total_count and total_weight are those of these rows alone.
+  void load(Chains& out, const Dataset& data, std::span<const size_t> rows,
+            std::span<const uint64_t> ids, Key key);
+  /// Rows [first, first + count).
+  void load(Chains& out, const Dataset& data, size_t first, size_t count, Key key);
+  /// `copies` unclamped chains from each of source's, which must outlast `out`'s use.
+  void repeat(Chains& out, const Chains& source, size_t copies, Key key);
+  /// The listed chains, with their clamps and source's totals.
+  void select(Chains& out, const Chains& source, std::span<const size_t> indices, Key key);
+  /// States [first, first + count) of an enumerable layer.
+  void enumerate(Chains& out, rbm_layer side, uint64_t first, size_t count);
+
+  /// How many states complete() needs for a loaded row: the fewer of its gaps' and the hidden
+  /// layer's. Infinity if neither can be listed.
+  double completion_count(const Chains& rows, size_t row) const;
+  /// Lists those states, and returns the layer listed. The row's free energy is
+  /// -logsumexp(-free_energy(out, that layer)), and the softmax gives each state's probability.
+  rbm_layer complete(Chains& out, const Chains& rows, size_t row);
+
+  // Moving chains.
+
+  void sample(Chains& chains, rbm_layer side, const Target& target = {});
+  /// Each sweep samples the hidden layer, then the visible. Long runs check for cancellation.
+  void sweep(Chains& chains, size_t sweeps, const Target& target = {});
+
+  // Measuring chains. `out` has room for every chain.
+
+  /// RBM_FIELD, RBM_MEAN or RBM_MODE of `side` given the other layer. The mean and mode of a
+  /// clamped variable are its value.
+  void conditional(const Chains& chains, rbm_layer side, int32_t quantity, float* out,
+                   const Target& target = {});
+  /// Of `side`'s states, with the other layer summed out.
+  void free_energy(const Chains& chains, rbm_layer side, double* out, const Target& target = {});
+  void energy(const Chains& chains, double* out, const Target& target = {});
+  /// log p(side's state in chains | the other layer's state in given), over unclamped variables.
+  void log_density(const Chains& chains, const Chains& given, rbm_layer side, double* out,
+                   const Target& target = {});
+
+  /// log Z at beta = 0.
+  double base_log_partition() const;
+
+ private:
+  friend class Gradient;
+
+  Context& context_;
+  const Network& network_;
+  Pool::Active active_;
+  std::unique_ptr<Workspace> workspace_;
+};
+
+/// Roughly how many seconds of one core exact_log_partition() takes, from the network's shape alone;
+/// infinity where there is no exact method.
+double exact_log_partition_cost(const Network& network);
+/// By the closed form for two quadratic layers, or else by enumerating the smaller layer, divided
+/// among the machines (which it sums over). Refuses at once beyond its limit.
+double exact_log_partition(Engine& engine);
+
+}  // namespace rbmkit

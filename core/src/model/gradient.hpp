@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "model/engine.hpp"
+
+namespace rbmkit {
+
+/// A sum of chains' statistics. The weights' part is left as a list of products for as long as
+/// possible, so that an update can form each piece in cache and use it there.
+class Gradient {
+ public:
+  explicit Gradient(Engine& engine);
+  ~Gradient();
+  Gradient(const Gradient&) = delete;
+  Gradient& operator=(const Gradient&) = delete;
+
+  void clear();
+  /// See gradient_add in rbm/plugin.h; `factors` and `parameters` may be null.
+  void add(const Chains& chains, rbm_layer given, double scale, const double* factors = nullptr,
+           const Parameters* parameters = nullptr);
+  /// The sum so far, to read or change.
+  Parameters& total();
+  void sum_over_machines();
+
+  /// A layer's part of the sum.
+  const std::vector<float>& values(rbm_layer side);
+  /// Rows [first, first + count) of one panel of the weights' part, valid during the call.
+  struct Piece {
+    size_t panel, first, count;
+    const float* values;
+  };
+  /// Calls `use` for every piece, on several threads but in order within a panel.
+  void for_each_piece(const std::function<void(const Piece&)>& use);
+
+  /// The weighted mean of a layer over the chains that were added with a positive scale since
+  /// clear(): the batch, for the usual estimators. Zeros if there were none.
+  const std::vector<float>& positive_mean(rbm_layer side);
+
+ private:
+  struct Parts;
+  Engine& engine_;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace rbmkit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "model/context.hpp"
+#include "model/network.hpp"
+
+namespace rbmkit {
+
+class Dataset;
+class Schema;
+class Table;
+
+/// What a model file holds.
+struct Model {
+  Network network;
+  /// The columns and their preprocessing. A bare file gets one that changes nothing.
+  std::shared_ptr<const Schema> schema;
+  /// Whether network.base was fitted to training data; a bare file's was not.
+  bool has_base = false;
+  NamedTexts training;  ///< the resolved training options
+  std::string history;  ///< the training log, a JSON list, or empty
+};
+
+/// `table` as the model sees it, with every value checked against its unit type. The table must
+/// outlast the result.
+std::unique_ptr<Dataset> prepare(Context& context, const Model& model, const Table& table);
+
+/// Over all machines' rows.
+ColumnStatistics column_statistics(Context& context, const Layer& visible, const Dataset& data);
+
+}  // namespace rbmkit

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <rbm/plugin.h>
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "compute/panels.hpp"
+
+namespace rbmkit {
+
+class Pool;
+
+/// A value for every parameter of a network: a model, a gradient or an optimiser's moments.
+/// Const methods are thread-safe.
+class Parameters {
+ public:
+  Parameters(size_t visible_columns, size_t hidden_columns, size_t visible_values,
+             size_t hidden_values);
+  Parameters(const Parameters& from);
+  Parameters& operator=(const Parameters& from);
+  ~Parameters() = default;
+
+  /// A row per visible column.
+  const Panels& weights() const { return weights_; }
+  /// A layer's unit tensors, laid out as Layer says.
+  const std::vector<float>& values(rbm_layer side) const {
+    return values_[static_cast<size_t>(side)];
+  }
+  /// Asking for write access outdates every field computed from these parameters, so ask again for
+  /// each change.
+  Panels& change_weights();
+  std::vector<float>& change_values(rbm_layer side);
+
+  /// The weights with a row per column of the other layer, whose sums are `side`'s field.
+  const Panels& weights_into(rbm_layer side, Pool& pool) const;
+  /// Differs between any two sets of weights that might differ.
+  uint64_t stamp() const { return stamp_; }
+
+  void clear();
+  /// *this = a x + b y; either may be *this.
+  void combine(Pool& pool, float a, const Parameters& x, float b, const Parameters& y);
+  /// Summed over all parameters, in float64.
+  double dot(const Parameters& with) const;
+  bool finite() const;
+
+ private:
+  Panels weights_;
+  std::array<std::vector<float>, 2> values_;
+  uint64_t stamp_;
+
+  mutable std::mutex transposing_;
+  mutable Panels transposed_;
+  mutable uint64_t transposed_stamp_ = 0;
+};
+
+}  // namespace rbmkit

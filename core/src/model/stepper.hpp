@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/gradient.hpp"
+
+namespace rbmkit {
+
+/// The table that every plugin is given.
+const rbm_services& services();
+
+/// Runs sampler and estimator plugins on an engine, and keeps what they ask it to keep.
+class Stepper {
+ public:
+  /// `estimator` may be empty, for sampling alone. Both are SPECs.
+  Stepper(Engine& engine, const std::string& sampler, const std::string& estimator, Key key);
+  ~Stepper();
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+
+  /// With every option resolved.
+  const std::string& sampler_spec() const;
+  const std::string& estimator_spec() const;
+  uint32_t estimator_capabilities() const;
+
+  /// Runs the sampler. Its replicas stay with `chains`.
+  void advance(Chains& chains, size_t steps);
+
+  /// Step `index`: fills the batch's gaps (by `gap_sweeps` clamped sweeps), runs the estimator, sums
+  /// over the machines, and lets the estimator observe the result. `batch` comes from Engine::load,
+  /// with total_count and total_weight (> 0) made global. Draws depend only on the key and `index`.
+  /// Checks for cancellation only after allow_cancel(true), since a dropped step leaves the
+  /// estimator's state half-advanced.
+  Gradient& estimate(uint64_t index, Chains& batch, size_t gap_sweeps = 10);
+  void allow_cancel(bool allowed);
+
+  /// The plugins' metrics since the last call, over all machines (which must all call it).
+  std::map<std::string, double> take_metrics();
+
+  /// Named pieces of raw bytes: the plugins' own state, named parameters, and named chains with
+  /// their replicas, by global index. Every machine calls save() and gets all of it; load() keeps
+  /// this machine's share, whatever the number of machines was, and refuses malformed pieces.
+  using State = std::map<std::string, std::string>;
+  State save();
+  void load(const State& state);
+
+ private:
+  std::unique_ptr<rbm_step> step_;
+};
+
+}  // namespace rbmkit

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "model/stepper.hpp"
+
+namespace rbmkit {
+
+/// Turns gradients into updates: centring, decay, then SGD with momentum or Adam, in one pass over
+/// the weights.
+class Optimizer {
+ public:
+  struct Settings {
+    bool adam = true;
+    float momentum = 0;  ///< SGD only
+    float l1 = 0, l2 = 0;
+    /// Melchior, Fischer & Wiskott 2016. Needs Layer::can_shift() on both layers, and free biases.
+    bool centering = true;
+    bool zero_biases = false;  ///< leave RBM_TENSOR_BIAS tensors alone
+  };
+
+  /// `visible_mean` is the data's, per column.
+  Optimizer(Network& network, const Settings& settings, const std::vector<double>& visible_mean);
+
+  /// One step uphill, followed by the unit types' projections.
+  void update(Gradient& gradient, float rate);
+
+  /// Named pieces of raw bytes, as for the Stepper. load() refuses malformed ones.
+  Stepper::State save() const;
+  void load(const Stepper::State& state);
+
+ private:
+  void update_weights(Gradient& gradient, float rate);
+  void update_units(rbm_layer side, const std::vector<float>& gradient, float rate);
+  void prepare_centering(Gradient& gradient);
+  void finish_centering();
+
+  Network& network_;
+  Settings settings_;
+  uint64_t updates_ = 0;
+  std::vector<Parameters> moments_;  ///< none, the velocity, or Adam's two
+
+  // Centring. Per layer and padded to whole panels: the offsets, the gradient of the linear term,
+  // and what the weights' step adds to that term (for the visible layer, a part per hidden panel).
+  std::array<Aligned<float>, 2> offset_, linear_, correction_;
+  std::vector<float> shifted_, ones_;
+};
+
+}  // namespace rbmkit

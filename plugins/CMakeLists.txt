@@ -1,0 +1,1 @@
+# Each folder is one plugin, built on the public SDK alone.
