@@ -1,0 +1,70 @@
+#pragma once
+
+#include <rbm/plugin.h>
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/dataset.hpp"
+#include "support/host.hpp"
+#include "support/options.hpp"
+
+namespace rbmkit {
+
+class Table;
+
+/// What a unit type says of itself under a SPEC; throws for an unknown one.
+using DescribeUnit = std::function<rbm_unit_info(const std::string& spec)>;
+
+/// Neighbouring visible variables of one unit type.
+struct VisibleBlock {
+  std::string spec;
+  size_t variables = 0;
+};
+
+/// What Schema::fit and training_weights read; `train` takes them all.
+OptionList schema_options();
+
+/// A weight for each of this rank's rows, or none where all are 1: from the column or file that the
+/// options name, the table's own, or by similarity for an alignment. Every rank must call it.
+std::vector<float> training_weights(const Table& table, const Options& options, Host& host);
+
+/// A model's columns, and how their values become states of the visible layer.
+class Schema {
+ public:
+  /// Chooses the columns, their unit types and their preprocessing from all ranks' rows, and says
+  /// what it chose. `weights` come from training_weights().
+  static Schema fit(const Table& table, std::span<const float> weights, const Options& options,
+                    const DescribeUnit& describe, Host& host);
+  /// For a model file that has no schema.
+  static Schema identity(const std::vector<VisibleBlock>& blocks, const DescribeUnit& describe);
+  /// Refuses text that is malformed or does not fit `blocks`, the model file's visible layer.
+  static Schema from_json(const std::string& text, const std::vector<VisibleBlock>& blocks,
+                          const DescribeUnit& describe);
+  /// For the model file; alike columns are written once.
+  std::string to_json() const;
+  /// For people: a JSON list of {name, unit, labels?, mean?, scale?}, one per visible variable.
+  std::string describe() const;
+
+  const std::vector<VisibleBlock>& blocks() const { return blocks_; }
+  /// The shape of one row where the data were images, otherwise empty.
+  const std::vector<size_t>& shape() const { return shape_; }
+
+  /// `table`'s rows as visible states, each value checked against its unit's domain. Without
+  /// `weights`, rows have the table's own, or those in the training data's weight column. The table
+  /// must outlast the result.
+  std::unique_ptr<Dataset> encode(const Table& table, std::vector<float> weights = {}) const;
+
+ private:
+  std::vector<VisibleBlock> blocks_;
+  std::vector<size_t> shape_;
+};
+
+/// Changes with any value, gap or weight and with the order of the rows, but not with the number of
+/// ranks, which must all call it.
+std::string fingerprint(const Dataset& data, const Collective& collective);
+
+}  // namespace rbmkit
