@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/engine.hpp"
+#include "model/model.hpp"
+
+namespace rbmkit {
+
+/// The model's network, with a base model for annealing: a bare file's is fitted to `data`.
+Network with_base(Context& context, const Model& model, const Dataset& data);
+
+struct RowFreeEnergies {
+  /// In the data's own units, so that log p(the row's cells) = -value - log Z.
+  std::vector<double> values;
+  /// 1 where a row's gaps were too many to sum over, and its value comes from clamped AIS.
+  std::vector<uint8_t> estimated;
+};
+
+/// Of this machine's rows, with gaps marginalised. It does not communicate. Probabilities that are
+/// drawn from (Dataset::stochastic) are drawn once.
+RowFreeEnergies row_free_energies(Engine& engine, const Dataset& data, Key key);
+
+}  // namespace rbmkit
