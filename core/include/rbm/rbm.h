@@ -113,7 +113,9 @@ RBM_EXPORT rbm_status rbm_data_view(rbm_context* context, const rbm_table* table
  * output. */
 RBM_EXPORT rbm_status rbm_data_write(rbm_context* context, const rbm_data* data, const char* path,
                                      rbm_options options);
-/* The number of rows, and the columns with their names and labels. */
+RBM_EXPORT size_t rbm_data_rows(const rbm_data* data);
+RBM_EXPORT size_t rbm_data_columns(const rbm_data* data);
+/* {"rows": N, "columns": [{"name": ..., "labels": [...]}, ...]}; only text columns have labels. */
 RBM_EXPORT rbm_status rbm_data_describe(const rbm_data* data, rbm_result** out);
 /* Copies all rows x columns values in C order, as RBM_FLOAT32 or RBM_FLOAT64; count is the room in
  * out. A gap is NaN, and a label is its index. */
