@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace rbmkit {
+
+/// A file that appears whole or not at all: bytes go to a temporary beside it, which commit() syncs
+/// and renames. "-" (standard output), devices and FIFOs are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+  /// Removes the temporary unless it was committed.
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  /// Not buffered, so pass large pieces.
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  std::string name_;       // for messages
+  std::string target_;     // after following links
+  std::string temporary_;  // empty when writing directly
+  int descriptor_ = -1;
+};
+
+/// Writes a whole file through OutputFile.
+void replace_file(const std::string& path, std::string_view bytes);
+
+/// Throws what OutputFile would throw on opening `path`, and leaves nothing behind.
+void check_writable(const std::string& path);
+
+/// Whether writing to one path would replace the other, whatever links lead there and whether or
+/// not it exists yet. Never true of "-" or a device.
+bool same_file(const std::string& a, const std::string& b);
+
+}  // namespace rbmkit
