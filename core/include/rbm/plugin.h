@@ -143,8 +143,11 @@ typedef struct rbm_services {
                               size_t count, rbm_chains** out);
   /* The index-th companion of chains: a copy at first, which lasts and is saved as chains is. */
   rbm_status (*chains_replica)(rbm_step* step, rbm_chains* chains, size_t index, rbm_chains** out);
-  /* One chain for each state of layer, of weight 1, with total_weight 1. */
-  rbm_status (*chains_enumerate)(rbm_step* step, rbm_layer layer, rbm_chains** out);
+  /* A chain of weight 1 for each of layer's states [first, first + count), with total_weight 1. */
+  rbm_status (*chains_enumerate)(rbm_step* step, rbm_layer layer, uint64_t first, uint64_t count,
+                                 rbm_chains** out);
+  /* Gives unnamed chains back early, so that a long loop reuses their memory. */
+  void (*chains_release)(rbm_step* step, rbm_chains* chains);
 
   /* -- Reading and changing chains -- */
 
@@ -152,7 +155,7 @@ typedef struct rbm_services {
   rbm_status (*chains_read)(rbm_step* step, const rbm_chains* chains, rbm_layer layer, float* out);
   rbm_status (*chains_write)(rbm_step* step, rbm_chains* chains, rbm_layer layer,
                              const float* states);
-  /* Holds visible variables fixed in all later sampling, replicas' too. NULL frees them all. */
+  /* Holds visible variables at their present values, in replicas too. NULL frees them all. */
   rbm_status (*chains_clamp)(rbm_step* step, rbm_chains* chains, const uint8_t* clamped);
   /* Both layers' states of the chains i with which[i] != 0; NULL means all. */
   rbm_status (*chains_copy)(rbm_step* step, rbm_chains* to, const rbm_chains* from,
