@@ -18,8 +18,9 @@ struct RowFreeEnergies {
   std::vector<uint8_t> estimated;
 };
 
-/// Of this machine's rows, with gaps marginalised. It does not communicate. Probabilities that are
-/// drawn from (Dataset::stochastic) are drawn once.
-RowFreeEnergies row_free_energies(Engine& engine, const Dataset& data, Key key);
+/// Of this machine's rows, with gaps marginalised; every machine must call it. Probabilities that
+/// are drawn from (Dataset::stochastic) are drawn once. Progress is reported if `task` is given.
+RowFreeEnergies row_free_energies(Engine& engine, const Dataset& data, Key key,
+                                  const char* task = nullptr);
 
 }  // namespace rbmkit

@@ -1,0 +1,97 @@
+#include "evaluate/free_energies.hpp"
+
+#include <algorithm>
+
+#include "evaluate/ais.hpp"
+#include "evaluate/importance.hpp"
+
+namespace rbmkit {
+namespace {
+
+constexpr size_t kGapChains = 8, kGapSteps = 400;
+
+/// The free energies of some of a batch's rows, by AIS over their gaps with the rest clamped.
+std::vector<double> anneal_gaps(Engine& engine, const Chains& batch, std::span<const size_t> rows,
+                                Key key) {
+  std::vector<size_t> copies;
+  for (const size_t row : rows) copies.insert(copies.end(), kGapChains, row);
+  Chains chains(engine.network());
+  engine.select(chains, batch, copies, key);
+  for (size_t i = 0; i < copies.size(); ++i) {
+    chains.ids[i] = batch.ids[copies[i]] * kGapChains + i % kGapChains;
+  }
+
+  // At beta = 0 the marginal is known: any completion's value over its probability.
+  const Target base{.beta = 0};
+  std::vector<double> energies(copies.size()), densities(copies.size());
+  engine.sample(chains, RBM_VISIBLE, base);
+  engine.free_energy(chains, RBM_VISIBLE, energies.data(), base);
+  engine.log_density(chains, chains, RBM_VISIBLE, densities.data(), base);
+
+  // Even spacing: with part of a row given, there is no late phase transition to linger at.
+  std::vector<float> betas(kGapSteps + 1);
+  for (size_t step = 0; step <= kGapSteps; ++step) {
+    betas[step] = static_cast<float>(step) / kGapSteps;
+  }
+  std::vector<double> log_weights = anneal(engine, chains, betas);
+  for (size_t i = 0; i < copies.size(); ++i) log_weights[i] -= energies[i] + densities[i];
+
+  std::vector<double> values(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    values[i] = -log_mean_exp(std::span(log_weights).subspan(i * kGapChains, kGapChains));
+  }
+  return values;
+}
+
+}  // namespace
+
+Network with_base(Context& context, const Model& model, const Dataset& data) {
+  Network network = model.network;
+  if (!model.has_base) {
+    const ColumnStatistics statistics = column_statistics(context, network.visible(), data);
+    std::vector<float> start(network.visible().value_count());
+    std::vector<float>& base = network.base[RBM_VISIBLE];
+    base = start;
+    network.visible().initialize(&statistics, start.data(), base.data());
+  }
+  return network;
+}
+
+RowFreeEnergies row_free_energies(Engine& engine, const Dataset& data, Key key, const char* task) {
+  Host& host = engine.context().host;
+  RowFreeEnergies out{std::vector<double>(data.rows()), std::vector<uint8_t>(data.rows())};
+  Completion completion(engine.network());
+  const Rows rows(engine, data);
+  rows.for_each_batch(rows.all(), key, [&](Chains& batch, std::span<const size_t> some) {
+    double* values = &out.values[some.front()];
+    engine.free_energy(batch, RBM_VISIBLE, values);
+
+    std::vector<size_t> hard;
+    for (size_t i = 0; i < some.size(); ++i) {
+      if (!has_gaps(batch, i)) continue;
+      if (engine.completion_count(batch, i) <= Completion::kMostStates) {
+        host.check_cancelled();
+        completion.list(engine, batch, i);
+        values[i] = completion.free_energy;
+      } else {
+        hard.push_back(i);
+      }
+    }
+    constexpr size_t kAtOnce = 4 * Chains::kTile / kGapChains;
+    for (size_t first = 0; first < hard.size(); first += kAtOnce) {
+      const auto group = std::span(hard).subspan(first, std::min(kAtOnce, hard.size() - first));
+      if (task) host.progress(task, some[group.front()], data.rows());
+      const std::vector<double> annealed = anneal_gaps(engine, batch, group, key.with("gaps"));
+      for (size_t i = 0; i < group.size(); ++i) {
+        values[group[i]] = annealed[i];
+        out.estimated[some[group[i]]] = 1;
+      }
+    }
+
+    for (const size_t row : some) out.values[row] -= data.log_jacobian(row);
+    if (task) host.progress(task, some.back() + 1, data.rows());
+  });
+  return out;
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/engine.hpp"
+#include "model/model.hpp"
+#include "support/options.hpp"
+
+namespace rbmkit {
+
+// What evaluate() and diagnose() have in common.
+
+inline constexpr rbm_option kSeedOption =
+    integer_option("seed", "0", 0, 0x1p53, "Seed of the random draws");
+
+/// prepare(), refusing a table in which no row of any machine counts.
+std::unique_ptr<Dataset> prepare_rows(Context& context, const Model& model, const Table& table);
+
+/// Warnings that go to the host at once, and into the result.
+struct Warnings {
+  void add(const std::string& message) {
+    host.warn(message);
+    messages.push_back(message);
+  }
+
+  Host& host;
+  std::vector<std::string> messages{};
+};
+
+}  // namespace rbmkit

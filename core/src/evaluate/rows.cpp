@@ -1,0 +1,106 @@
+#include "evaluate/rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "evaluate/importance.hpp"
+
+namespace rbmkit {
+
+Rows::Rows(Engine& engine, const Dataset& data) : engine_(engine), data_(data) {
+  const Collective& collective = engine.context().host.collective;
+  counts_.resize(collective.size());
+  counts_[collective.rank()] = static_cast<double>(data.rows());
+  collective.sum(std::span(counts_));
+  total_ = static_cast<uint64_t>(std::accumulate(counts_.begin(), counts_.end(), 0.0));
+}
+
+uint64_t Rows::id(size_t row) const {
+  // Rows are dealt in rounds, to the ranks that still have some.
+  const size_t rank = engine_.context().host.collective.rank();
+  uint64_t before = 0;
+  for (size_t peer = 0; peer < counts_.size(); ++peer) {
+    before += std::min(static_cast<size_t>(counts_[peer]), peer < rank ? row + 1 : row);
+  }
+  return before;
+}
+
+double Rows::lot(size_t row, Key key) const {
+  return (static_cast<double>(key.with(id(row)).value >> 12) + 0.5) * 0x1p-52;
+}
+
+std::vector<size_t> Rows::all() const {
+  std::vector<size_t> rows(data_.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+void Rows::load(Chains& out, std::span<const size_t> rows, Key key) const {
+  std::vector<uint64_t> ids;
+  ids.reserve(rows.size());
+  for (const size_t row : rows) ids.push_back(id(row));
+  engine_.load(out, data_, rows, ids, key);
+}
+
+void Rows::for_each_batch(std::span<const size_t> rows, Key key, const Use& use) const {
+  const Network& network = engine_.network();
+  const size_t width = network.visible().columns() + network.hidden().columns();
+  const size_t size = Chains::kTile * std::clamp<size_t>(8192 / width, 1, 16);
+  Chains batch(network);
+  for (size_t first = 0; first < rows.size(); first += size) {
+    engine_.context().host.check_cancelled();
+    const auto some = rows.subspan(first, std::min(size, rows.size() - first));
+    load(batch, some, key);
+    use(batch, some);
+  }
+}
+
+bool has_gaps(const Chains& batch, size_t row) {
+  const size_t variables = batch.missing.size() / batch.size();
+  const auto flags = std::span(batch.missing).subspan(row * variables, variables);
+  return std::any_of(flags.begin(), flags.end(), [](uint8_t flag) { return flag != 0; });
+}
+
+void fill_gaps(Engine& engine, Chains& batch) {
+  constexpr size_t kSweeps = 30;
+  if (!batch.missing.empty()) engine.sweep(batch, kSweeps);
+  batch.clamped.clear();
+}
+
+void Completion::list(Engine& engine, const Chains& batch, size_t row) {
+  layer = engine.complete(states, batch, row);
+  probabilities.resize(states.size());
+  engine.free_energy(states, layer, probabilities.data());
+  for (double& value : probabilities) value = -value;
+  free_energy = -log_sum_exp(probabilities);
+  for (double& value : probabilities) value = std::exp(value + free_energy);
+}
+
+void WeightedMean::add(double value, double weight) {
+  if (weight == 0) return;
+  const double term = weight * value;
+  sums_[0] += weight;
+  sums_[1] += term;
+  sums_[2] += weight * weight;
+  sums_[3] += weight * term;
+  sums_[4] += term * term;
+}
+
+double WeightedMean::standard_error() const {
+  const double squares = sums_[4] - 2 * mean() * sums_[3] + mean() * mean() * sums_[2];
+  const double pairs = sums_[0] * sums_[0] - sums_[2];
+  if (!(pairs > 0)) return std::numeric_limits<double>::quiet_NaN();
+  return std::sqrt(std::max(0.0, squares) / pairs);
+}
+
+WeightedMean mean_over_rows(const Collective& collective, const Dataset& data,
+                            std::span<const double> values) {
+  WeightedMean mean;
+  for (size_t row = 0; row < values.size(); ++row) mean.add(values[row], data.weight(row));
+  mean.sum_over(collective);
+  return mean;
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "model/engine.hpp"
+
+namespace rbmkit {
+
+/// This machine's rows among all machines'. Random draws are keyed by a row's global index, so that
+/// figures do not depend on how the rows are shared out. Every machine must construct it.
+class Rows {
+ public:
+  Rows(Engine& engine, const Dataset& data);
+
+  uint64_t total() const { return total_; }
+  uint64_t id(size_t row) const;
+  /// A number in (0, 1) that depends only on `key` and the row's global index.
+  double lot(size_t row, Key key) const;
+  std::vector<size_t> all() const;
+
+  void load(Chains& out, std::span<const size_t> rows, Key key) const;
+  /// Loads `rows` a few tiles at a time, and checks for cancellation in between.
+  using Use = std::function<void(Chains& batch, std::span<const size_t> rows)>;
+  void for_each_batch(std::span<const size_t> rows, Key key, const Use& use) const;
+
+ private:
+  Engine& engine_;
+  const Dataset& data_;
+  std::vector<double> counts_;  ///< by rank
+  uint64_t total_ = 0;
+};
+
+bool has_gaps(const Chains& batch, size_t row);
+/// Draws a loaded batch's gaps from the model given the rest of their rows, then frees its clamps.
+void fill_gaps(Engine& engine, Chains& batch);
+
+/// The states that complete one row's gaps, and the probability of each.
+struct Completion {
+  /// Beyond this many states, annealing costs less than listing them.
+  static constexpr double kMostStates = 1 << 14;
+
+  explicit Completion(const Network& network) : states(network) {}
+  void list(Engine& engine, const Chains& batch, size_t row);
+
+  Chains states;
+  rbm_layer layer = RBM_VISIBLE;
+  std::vector<double> probabilities;
+  double free_energy = 0;
+};
+
+class WeightedMean {
+ public:
+  void add(double value, double weight);
+  void sum_over(const Collective& collective) { collective.sum(std::span(sums_)); }
+
+  /// NaN without weight.
+  double mean() const { return sums_[1] / sums_[0]; }
+  /// As if the values were independent draws; NaN for a single one.
+  double standard_error() const;
+
+ private:
+  std::array<double, 5> sums_{};  ///< of w, wx, ww, wwx, wwxx
+};
+
+/// Of one value for each of this machine's rows, over all machines.
+WeightedMean mean_over_rows(const Collective& collective, const Dataset& data,
+                            std::span<const double> values);
+
+}  // namespace rbmkit
