@@ -22,6 +22,8 @@ rbm_add_part(support 1 rbm_headers fmt::fmt)
 rbm_add_part(io 2 rbm_support nlohmann_json::nlohmann_json ZLIB::ZLIB PNG::PNG)
 
 rbm_add_part(data 2 rbm_io)
+# Lets the loops over a row's cells, which choose between values, be vectorised.
+target_compile_options(rbm_data PRIVATE -fopenmp-simd -fno-trapping-math)
 
 rbm_add_part(compute 2 rbm_support PkgConfig::RBM_HIGHWAY PkgConfig::RBM_OPENBLAS TBB::tbb)
 

@@ -4,11 +4,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "data/header.hpp"
+#include "data/variable.hpp"
 #include "support/host.hpp"
 #include "support/options.hpp"
 
@@ -32,6 +35,9 @@ OptionList schema_options();
 /// options name, the table's own, or by similarity for an alignment. Every rank must call it.
 std::vector<float> training_weights(const Table& table, const Options& options, Host& host);
 
+/// What becomes of a brightness between 0 and 1 in a two-valued unit.
+enum class Binarize : uint8_t { kThreshold, kSample, kGrey };
+
 /// A model's columns, and how their values become states of the visible layer.
 class Schema {
  public:
@@ -53,14 +59,33 @@ class Schema {
   /// The shape of one row where the data were images, otherwise empty.
   const std::vector<size_t>& shape() const { return shape_; }
 
+  /// Of the training data, with the columns that were left out.
+  const Header& header() const { return header_; }
+  /// In the visible layer's order, which groups the columns by unit type.
+  const std::vector<Variable>& variables() const { return variables_; }
+  /// Indices into variables(), in the data's order.
+  std::vector<size_t> data_order() const;
+  std::optional<size_t> weight_column() const { return weight_column_; }
+  Binarize binarize() const { return binarize_; }
+  bool alignment() const { return alignment_; }
+
   /// `table`'s rows as visible states, each value checked against its unit's domain. Without
-  /// `weights`, rows have the table's own, or those in the training data's weight column. The table
-  /// must outlast the result.
-  std::unique_ptr<Dataset> encode(const Table& table, std::vector<float> weights = {}) const;
+  /// `weights`, rows have the table's own, or those in the training data's weight column. `host`
+  /// hears of columns that are passed over. The table must outlast the result.
+  std::unique_ptr<Dataset> encode(const Table& table, std::vector<float> weights = {},
+                                  const Host* host = nullptr) const;
 
  private:
+  /// Why binarize_ does not suit the variables, or null.
+  const char* binarize_problem() const;
+
   std::vector<VisibleBlock> blocks_;
+  std::vector<Variable> variables_;
+  Header header_;
+  std::optional<size_t> weight_column_;
+  Binarize binarize_ = Binarize::kThreshold;
   std::vector<size_t> shape_;
+  bool alignment_ = false;
 };
 
 /// Changes with any value, gap or weight and with the order of the rows, but not with the number of

@@ -1,0 +1,334 @@
+#include "data/matching.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "data/summary.hpp"
+#include "io/table.hpp"
+#include "support/error.hpp"
+
+namespace rbmkit {
+namespace {
+
+constexpr double kNoCode = std::numeric_limits<double>::infinity();
+/// States are floats, and their squares must be too.
+constexpr double kLargestState = 1e18;
+
+double number_in(const std::string& text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, number);
+  if (parsed.ec == std::errc() && parsed.ptr == end && !std::isnan(number)) return number;
+  const std::string word = folded(text);
+  if (word == "true" || word == "yes") return 1;
+  return word == "false" || word == "no" ? 0 : kNoCode;
+}
+
+template <class Items, class Wanted>
+double index_where(const Items& items, const Wanted& wanted) {
+  const auto found = std::find_if(items.begin(), items.end(), wanted);
+  return found == items.end() ? kNoCode : static_cast<double>(found - items.begin());
+}
+
+double code_of_number(const Variable& variable, double number) {
+  if (variable.categories() == 0 || std::isnan(number)) return number;
+  if (std::isinf(number)) return kNoCode;
+  if (!variable.labels.empty()) {
+    if (variable.boolean) return number == 0 || number == 1 ? number : kNoCode;
+    return index_where(variable.labels,
+                       [&](const auto& label) { return number_in(label) == number; });
+  }
+  const auto found = std::lower_bound(variable.values.begin(), variable.values.end(), number);
+  if (found == variable.values.end() || *found != number) return kNoCode;
+  return static_cast<double>(found - variable.values.begin());
+}
+
+double code_of_label(const Variable& variable, const std::string& text) {
+  double code = index_where(variable.labels, [&](const auto& label) { return label == text; });
+  if (code == kNoCode) {
+    const std::string word = folded(text);
+    code = index_where(variable.labels, [&](const auto& label) { return folded(label) == word; });
+  }
+  return code == kNoCode ? code_of_number(variable, number_in(text)) : code;
+}
+
+/// Whether any of the codes meets a condition, in a form that is vectorised.
+template <class Condition>
+bool any_code(const double* codes, size_t count, const Condition& holds) {
+  double found = 0;
+#pragma omp simd reduction(+ : found)
+  for (size_t i = 0; i < count; ++i) found += holds(codes[i], i) ? 1.0 : 0.0;
+  return found > 0;
+}
+
+std::string categories_text(const Variable& variable) {
+  constexpr size_t kShown = 24;
+  std::vector<std::string> pieces;
+  for (size_t i = 0; i < std::min(variable.categories(), kShown); ++i) {
+    pieces.push_back(variable.labels.empty() ? fmt::format("{}", variable.values[i])
+                                             : quote(variable.labels[i]));
+  }
+  if (variable.categories() > kShown) pieces.emplace_back("...");
+  return join(pieces);
+}
+
+}  // namespace
+
+Matching::Matching(const Schema& schema, const Table& table, const MatchRules& rules)
+    : schema_(schema), table_(table), sources_(schema, table, rules), training_(rules.training) {
+  const size_t gap_slot = table.columns(), zero_slot = gap_slot + 1;
+  for (const size_t column : sources_.columns) {
+    slots_.push_back(column == Sources::kZeros ? zero_slot : std::min(column, gap_slot));
+  }
+  for (const size_t v : rules.withheld) slots_[v] = gap_slot;
+
+  size_t spare_slot = zero_slot + 1;
+  for (size_t v = 0; v < slots_.size(); ++v) {
+    const Variable& variable = schema.variables()[v];
+    if (slots_[v] == zero_slot && variable.categories() > 0) slots_[v] = spare_slot++;
+    if (slots_[v] == gap_slot || slots_[v] == zero_slot) continue;
+    Translation translation{slots_[v], &variable, {}};
+    if (slots_[v] < gap_slot) {
+      // A bare model's states are numbered, and an alignment's letters are those numbers.
+      const bool as_numbers =
+          table.alignment() && variable.values.size() == kAlignmentAlphabet.size();
+      for (const std::string& label : table.labels(slots_[v])) {
+        const auto index = static_cast<double>(translation.by_label.size());
+        const bool by_index = as_numbers || (table.boolean(slots_[v]) && variable.labels.empty());
+        translation.by_label.push_back(by_index ? code_of_number(variable, index)
+                                                : code_of_label(variable, label));
+      }
+    }
+    if (variable.categories() > 0 || !translation.by_label.empty()) {
+      translations_.push_back(std::move(translation));
+    }
+  }
+  slot_count_ = spare_slot;
+  find_brightest();
+  make_runs();
+}
+
+/// A model of binarised bytes is also given its own samples and other tables from 0 to 1, and a
+/// model of zeros and ones is given byte images. The table's values tell which it is.
+void Matching::find_brightest() {
+  constexpr size_t kRowsSeen = 1000;
+  const auto& variables = schema_.variables();
+  const auto first = std::find_if(variables.begin(), variables.end(),
+                                  [](const Variable& each) { return each.intensity; });
+  if (first == variables.end() || first->scale == 1) {
+    const bool possible = std::any_of(variables.begin(), variables.end(), [](const Variable& each) {
+      return each.two_valued() && each.categories() == 0;
+    });
+    binarize_all_ = possible && holds_byte_images(table_);
+    brightest_ = binarize_all_ ? 255 : first == variables.end() ? 0 : 1;
+    return;
+  }
+  size_t above_one = 0, up_to_one = 0;
+  for (size_t row = 0; row < table_.rows(); row += table_.rows() / kRowsSeen + 1) {
+    const double* all = codes(row);
+    for (size_t v = 0; v < variables.size(); ++v) {
+      const double code = variables[v].intensity ? all[slots_[v]] : 0;
+      above_one += code > 1;
+      up_to_one += code > 0 && code <= 1;
+    }
+  }
+  brightest_ = up_to_one > above_one ? 1 : first->scale;
+}
+
+Matching::Rule Matching::rule_of(const Variable& variable) const {
+  if (variable.one_hot()) return Rule::kOneHot;
+  if (!variable.two_valued()) {
+    return variable.domain == RBM_DOMAIN_NON_NEGATIVE ? Rule::kNonNegative : Rule::kReal;
+  }
+  if (variable.categories() > 0) return Rule::kZeroOne;
+  if (variable.intensity || binarize_all_) {
+    const bool grey = variable.intensity && schema_.binarize() != Binarize::kThreshold;
+    return grey ? Rule::kGrey : Rule::kThreshold;
+  }
+  return variable.domain == RBM_DOMAIN_SIGN ? Rule::kSigns : Rule::kZeroOne;
+}
+
+void Matching::make_runs() {
+  bool zeros_are_plain = table_.sparse() && translations_.empty();
+  for (size_t v = 0; v < slots_.size(); ++v) {
+    const Variable& variable = schema_.variables()[v];
+    const Rule rule = rule_of(variable);
+    const Run* last = runs_.empty() ? nullptr : &runs_.back();
+    if (last && last->rule == rule && last->slot + last->count == slots_[v] &&
+        schema_.variables()[v - 1].block == variable.block) {
+      ++runs_.back().count;
+    } else {
+      runs_.push_back({rule, v, 1, slots_[v], columns_});
+    }
+    offsets_.push_back(variable.offset);
+    factors_.push_back(1 / variable.scale);
+    columns_ += variable.width;
+    zeros_are_plain =
+        zeros_are_plain && variable.domain != RBM_DOMAIN_SIGN && slots_[v] != table_.columns();
+  }
+  if (!zeros_are_plain) return;
+  sparse_targets_.assign(table_.columns(), Sources::kAbsent);
+  for (size_t v = 0; v < slots_.size(); ++v) {
+    if (slots_[v] < table_.columns()) sparse_targets_[slots_[v]] = v;
+  }
+}
+
+const double* Matching::codes(size_t row) const {
+  thread_local std::vector<double> buffer;
+  buffer.resize(std::max(buffer.size(), slot_count_));
+  double* out = buffer.data();
+  table_.read(row, out);
+  std::fill(out + table_.columns(), out + slot_count_, 0.0);
+  out[table_.columns()] = std::numeric_limits<double>::quiet_NaN();
+  for (const Translation& translation : translations_) {
+    double& cell = out[translation.column];
+    if (std::isnan(cell)) continue;
+    cell = translation.by_label.empty() ? code_of_number(*translation.variable, cell)
+                                        : translation.by_label[static_cast<size_t>(cell)];
+  }
+  return out;
+}
+
+void Matching::states(const double* codes, float* out) const {
+  for (const Run& run : runs_) {
+    const Variable& variable = schema_.variables()[run.variable];
+    const double* in = codes + run.slot;
+    float* to = out + run.column;
+    const size_t count = run.count;
+    const auto convert = [&](const auto& state_of) {
+#pragma omp simd
+      for (size_t i = 0; i < count; ++i) {
+        const double state = state_of(in[i], i);
+        to[i] = static_cast<float>(in[i] == in[i] ? state : 0.0);
+      }
+    };
+    if (run.rule == Rule::kOneHot) {
+      std::fill_n(to, count * variable.width, 0.0F);
+      for (size_t i = 0; i < count; ++i) {
+        if (!std::isnan(in[i])) to[i * variable.width + static_cast<size_t>(in[i])] = 1;
+      }
+    } else if (run.rule == Rule::kThreshold) {
+      const double half = brightest_ / 2, off = variable.domain == RBM_DOMAIN_SIGN ? -1 : 0;
+      convert([=](double x, size_t) { return x >= half ? 1.0 : off; });
+    } else if (run.rule == Rule::kGrey) {
+      const double factor = 1 / brightest_;
+      convert([=](double x, size_t) { return x * factor < 1 ? x * factor : 1.0; });
+    } else {
+      const double *offsets = &offsets_[run.variable], *factors = &factors_[run.variable];
+      convert([=](double x, size_t i) { return (x - offsets[i]) * factors[i]; });
+    }
+  }
+}
+
+void Matching::gaps(const double* codes, uint8_t* out) const {
+  for (size_t v = 0; v < slots_.size(); ++v) out[v] = std::isnan(codes[slots_[v]]);
+}
+
+/// `in` holds the run's own codes. Every comparison is false for a gap.
+bool Matching::accepts(const Run& run, const double* in, Findings& findings) const {
+  const auto any = [&](const auto& holds) { return any_code(in, run.count, holds); };
+  findings.gaps = findings.gaps || any([](double x, size_t) { return x != x; });
+  const double *offsets = &offsets_[run.variable], *factors = &factors_[run.variable];
+  const double top = brightest_, limit = top == 1 || top == 255 ? top : kLargestState;
+  switch (run.rule) {
+    case Rule::kZeroOne:
+      return !any([](double x, size_t) { return std::abs(x * (x - 1)) > 0; });
+    case Rule::kSigns:
+      return !any([](double x, size_t) { return std::abs(x * x - 1) > 0; });
+    case Rule::kOneHot:
+      return !any([](double x, size_t) { return x == kNoCode; });
+    case Rule::kGrey:
+      findings.grey = findings.grey || any([=](double x, size_t) { return x * (top - x) > 0; });
+      [[fallthrough]];
+    case Rule::kThreshold:
+      return !any([=](double x, size_t) { return x * (limit - x) < 0; });
+    case Rule::kNonNegative:
+      if (any([](double x, size_t) { return x < 0; })) return false;
+      break;
+    case Rule::kReal:
+      break;
+  }
+  return !any(
+      [=](double x, size_t i) { return std::abs(x - offsets[i]) * factors[i] > kLargestState; });
+}
+
+void Matching::check(size_t row, const double* codes, Findings& findings) const {
+  for (const Run& run : runs_) {
+    if (accepts(run, codes + run.slot, findings)) continue;
+    for (size_t i = 0; i < run.count; ++i) {
+      const Run one{run.rule, run.variable + i, 1, 0, 0};
+      if (!accepts(one, codes + run.slot + i, findings)) refuse(row, one.variable);
+    }
+  }
+}
+
+Matching::Findings Matching::check() const {
+  Findings findings;
+  for (size_t row = 0; row < table_.rows(); ++row) {
+    if (sparse_targets_.empty()) {
+      check(row, codes(row), findings);
+      continue;
+    }
+    const auto [first, columns] = table_.sparse_row(row);
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const size_t v = sparse_targets_[static_cast<size_t>(columns[i])];
+      if (v == Sources::kAbsent) continue;
+      const double code = table_.stored(first + i);
+      if (!accepts({rule_of(schema_.variables()[v]), v, 1, 0, 0}, &code, findings)) refuse(row, v);
+    }
+  }
+  return findings;
+}
+
+std::string Matching::place(size_t row, size_t variable) const {
+  const size_t column = sources_.columns[variable];
+  if (column < table_.columns()) return table_.place(row, column);
+  return table_.place(row) + ", column " +
+         schema_.header().list({schema_.variables()[variable].position});
+}
+
+void Matching::refuse(size_t row, size_t v) const {
+  const Variable& variable = schema_.variables()[v];
+  const size_t column = sources_.columns[v];
+  const bool present = column < table_.columns();
+  const bool word = present && !table_.labels(column).empty();
+  const std::string text = present ? table_.text(row, column) : "0";
+  const std::string cell = place(row, v) + ": " + (word ? quote(text) : text);
+  const std::string unit = Spec::parse(schema_.blocks()[variable.block].spec).name;
+  const char* mend = "Correct it, or leave the cell empty to make it a gap";
+  const char* retype = "train with --column-type COLUMN=gaussian if the column is a measurement";
+
+  if (variable.categories() > 0) {
+    invalid("{} is not one of the model's categories ({}).\n{}{}.", cell, categories_text(variable),
+            mend, variable.values.empty() ? "" : fmt::format("; or {}", retype));
+  }
+  const double number = codes(row)[slots_[v]];
+  if (std::isinf(number)) invalid("{} is not a {}number.\n{}.", cell, word ? "" : "finite ", mend);
+  const char* needed = "0 or more";
+  switch (rule_of(variable)) {
+    case Rule::kThreshold:
+    case Rule::kGrey:
+      invalid("{} is not a brightness from 0 to {:g}.\n{}.", cell, brightest_, mend);
+    case Rule::kZeroOne:
+      needed = "0 or 1";
+      break;
+    case Rule::kSigns:
+      needed = "-1 or 1";
+      break;
+    default:
+      if (variable.domain == RBM_DOMAIN_NON_NEGATIVE && number < 0) break;
+      invalid("{} is too large to model.\n{}.", cell, mend);
+  }
+  std::string advice = fmt::format("{}; or {}.", mend, retype);
+  if (training_) {
+    advice = "Use --visible gaussian, or leave --visible out to choose by column.";
+    if (variable.two_valued() && number > 0 && (number < 1 || table_.columns() >= 64)) {
+      advice += " For grey levels, use --binarize.";
+    }
+  }
+  invalid("{} is not {}, which {} units need.\n{}", cell, needed, unit, advice);
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "data/schema.hpp"
+
+namespace rbmkit {
+
+struct MatchRules {
+  /// A column that the table lacks is all gaps, instead of an error.
+  bool allow_absent = false;
+  /// Variables to take as gaps whatever the table holds.
+  std::vector<size_t> withheld{};
+  /// Errors give advice on the options of training.
+  bool training = false;
+};
+
+/// Which column of a table feeds each of a schema's variables.
+struct Sources {
+  static constexpr size_t kAbsent = SIZE_MAX;
+  static constexpr size_t kZeros = SIZE_MAX - 1;  ///< an index that a libsvm file never mentions
+
+  /// By name where both sides have names, and otherwise by position.
+  Sources(const Schema& schema, const Table& table, const MatchRules& rules);
+
+  std::vector<size_t> columns;  ///< one per variable
+  std::optional<size_t> weights;
+  std::vector<size_t> others;   ///< the table's columns that feed no variable
+  std::vector<size_t> unknown;  ///< those of them that the training data did not have
+};
+
+/// Turns a table's rows into a schema's states. Both must outlast it. Thread-safe.
+class Matching {
+ public:
+  Matching(const Schema& schema, const Table& table, const MatchRules& rules = {});
+
+  const Schema& schema() const { return schema_; }
+  const Table& table() const { return table_; }
+  const Sources& sources() const { return sources_; }
+  size_t columns() const { return columns_; }
+  /// The value that stands for full brightness in this table, or 0 if nothing is binarised.
+  double brightest() const { return brightest_; }
+
+  /// A row's codes (see Variable), for the methods below; valid until this thread's next call.
+  const double* codes(size_t row) const;
+  void states(const double* codes, float* out) const;
+  void gaps(const double* codes, uint8_t* out) const;
+
+  struct Findings {
+    bool gaps = false;
+    bool grey = false;  ///< a two-valued unit has a state between 0 and 1
+  };
+  /// Throws at the first cell that its unit cannot take.
+  void check(size_t row, const double* codes, Findings& findings) const;
+  Findings check() const;
+
+  /// For a sparse table whose zeros need no looking at: the variable that each column feeds, or
+  /// Sources::kAbsent. Otherwise empty.
+  const std::vector<size_t>& sparse_targets() const { return sparse_targets_; }
+  /// Whether a stored value of such a table turns a two-valued unit on.
+  bool is_on(size_t variable, double value) const {
+    return value >= (binarize_all_ || schema_.variables()[variable].intensity ? brightest_ : 1) / 2;
+  }
+
+  std::string place(size_t row, size_t variable) const;
+
+ private:
+  enum class Rule : uint8_t { kZeroOne, kSigns, kThreshold, kGrey, kOneHot, kNonNegative, kReal };
+  /// Neighbouring variables under one rule, fed by neighbouring codes.
+  struct Run {
+    Rule rule;
+    size_t variable, count, slot, column;
+  };
+  /// A column whose cells are not their own codes. An unknown category's code is infinite.
+  struct Translation {
+    size_t column;
+    const Variable* variable;
+    std::vector<double> by_label;
+  };
+
+  Rule rule_of(const Variable& variable) const;
+  void find_brightest();
+  void make_runs();
+  bool accepts(const Run& run, const double* in, Findings& findings) const;
+  [[noreturn]] void refuse(size_t row, size_t variable) const;
+
+  const Schema& schema_;
+  const Table& table_;
+  Sources sources_;
+  bool training_;
+  size_t columns_ = 0;
+  double brightest_ = 0;
+  bool binarize_all_ = false;
+  /// Where each variable's code is: at its column, or in the gap or a zero after the last one.
+  std::vector<size_t> slots_;
+  size_t slot_count_ = 0;
+  std::vector<double> offsets_, factors_;
+  std::vector<Translation> translations_;
+  std::vector<Run> runs_;
+  std::vector<size_t> sparse_targets_;
+};
+
+/// The matched rows, checked and unweighted. Unless `drawn`, brightnesses that training draws from
+/// stay grey.
+std::unique_ptr<Dataset> make_dataset(const Matching& matching, bool drawn);
+
+/// A table's column of weights, checked.
+std::vector<float> weights_in_column(const Table& table, size_t column);
+/// The weights that a host gave with a table, checked; or none.
+std::vector<float> own_weights(const Table& table);
+
+/// Tells the host of columns that the model has never heard of.
+void mention_unknown_columns(const Matching& matching, const Host& host);
+
+}  // namespace rbmkit
