@@ -2,15 +2,13 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "data/schema.hpp"
 #include "model/context.hpp"
 #include "model/network.hpp"
 
 namespace rbmkit {
-
-class Dataset;
-class Schema;
-class Table;
 
 /// What a model file holds.
 struct Model {
@@ -24,10 +22,17 @@ struct Model {
 };
 
 /// `table` as the model sees it, with every value checked against its unit type. The table must
-/// outlast the result.
-std::unique_ptr<Dataset> prepare(Context& context, const Model& model, const Table& table);
+/// outlast the result. `weights` are as for Schema::encode.
+std::unique_ptr<Dataset> prepare(Context& context, const Model& model, const Table& table,
+                                 std::vector<float> weights = {});
 
-/// Over all machines' rows.
+/// Over all machines' rows. A row of weight 2 counts as two rows.
 ColumnStatistics column_statistics(Context& context, const Layer& visible, const Dataset& data);
+
+/// A layer's blocks with their resolved SPECs.
+std::vector<BlockSpec> block_specs(const Layer& layer);
+
+/// describe_unit() for a Schema, while the registry lasts.
+DescribeUnit unit_describer(const Registry& registry);
 
 }  // namespace rbmkit

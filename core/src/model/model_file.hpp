@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/safetensors.hpp"
 #include "model/model.hpp"
 #include "support/result.hpp"
 
@@ -20,10 +21,20 @@ std::string model_to_bytes(const Model& model);
 /// Replaces `path` atomically. On several machines only rank 0 writes.
 void save_model(Context& context, const Model& model, const std::string& path);
 
+/// The same as a file's contents, to which a checkpoint adds its own.
+TensorFile model_to_file(const Model& model);
+Model model_from_file(const Registry& registry, const TensorFile& file, const std::string& name);
+
+/// One set of parameters, under its tensors' names with `prefix` before each.
+void store_parameters(const Network& network, const Parameters& from, const std::string& prefix,
+                      TensorFile& file);
+void restore_parameters(const Network& network, const TensorFile& file, const std::string& prefix,
+                        const std::string& name, Parameters& to);
+
 /// JSON with "visible" and "hidden" (each {"columns", "variables", "blocks": [{"spec",
 /// "variables"}]}), "tensors" ([{"name", "shape", "minimum", "maximum", "mean", "deviation"}]),
-/// "parameters", "has_base", "schema", "image" ([height, width], if any), "training" (option ->
-/// text) and "history" (log entries). Each tensor is also an array under its name.
+/// "parameters", "has_base", "columns" (Schema::describe), "image_shape" (if any), "training"
+/// (option -> text) and "history" (log entries). Each tensor is also an array under its name.
 Result describe_model(const Model& model);
 
 }  // namespace rbmkit

@@ -10,10 +10,7 @@ OptionList train_options();
 
 struct Trained {
   Model model;
-  /// JSON with "train_seconds", "epochs", "updates", "resumed_from", "threads", "rows", "options"
-  /// and "history". Each log entry, which Host::progress also gets, has "update", "epoch",
-  /// "seconds" and "learning_rate", and where they apply "metrics" (the plugins', by name),
-  /// "validation" with "validation_metric", and "gradient_error".
+  /// Its keys, and those of the log entries that Host::progress gets, are in docs/training.md.
   Result summary;
 };
 

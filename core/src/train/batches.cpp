@@ -1,0 +1,71 @@
+#include "train/batches.hpp"
+
+#include <algorithm>
+#include <boost/random/uniform_int_distribution.hpp>
+#include <numeric>
+
+namespace rbmkit {
+namespace {
+
+/// Fisher-Yates. std::shuffle's result differs between standard libraries.
+void shuffle_rows(GlobalRows& rows, Key key) {
+  RandomEngine engine(key);
+  for (size_t left = rows.size(); left > 1; --left) {
+    boost::random::uniform_int_distribution<size_t> pick(0, left - 1);
+    std::swap(rows[left - 1], rows[pick(engine)]);
+  }
+}
+
+}  // namespace
+
+GlobalRows deal_rows(size_t local_rows, const Collective& collective) {
+  std::vector<double> counts(collective.size());
+  counts[collective.rank()] = static_cast<double>(local_rows);
+  collective.sum(std::span(counts));
+  const auto total = static_cast<size_t>(std::accumulate(counts.begin(), counts.end(), 0.0));
+  GlobalRows rows;
+  rows.reserve(total);
+  for (size_t round = 0; rows.size() < total; ++round) {
+    for (size_t rank = 0; rank < counts.size(); ++rank) {
+      if (static_cast<double>(round) >= counts[rank]) continue;
+      rows.push_back(rank == collective.rank() ? round : kElsewhere);
+    }
+  }
+  return rows;
+}
+
+GlobalRows hold_out(GlobalRows& rows, size_t count) {
+  shuffle_rows(rows, Key{}.with("hold out"));
+  GlobalRows held(rows.data() + rows.size() - count, rows.data() + rows.size());
+  rows.resize(rows.size() - count);
+  return held;
+}
+
+Batches::Batches(const GlobalRows& rows, size_t batch_size, Key key)
+    : all_(rows), batch_size_(batch_size), key_(key) {}
+
+void Batches::shuffle(uint64_t epoch) {
+  epoch_ = epoch;
+  order_ = all_;
+  shuffle_rows(order_, key_.with(epoch));
+}
+
+void Batches::select(uint64_t update) {
+  const size_t per_epoch = (all_.size() + batch_size_ - 1) / batch_size_;
+  if (update / per_epoch != epoch_) shuffle(update / per_epoch);
+  const size_t first = update % per_epoch * batch_size_;
+  total_count_ = std::min(batch_size_, order_.size() - first);
+  rows_.clear();
+  positions_.clear();
+  for (size_t position = 0; position < total_count_; ++position) {
+    if (order_[first + position] == kElsewhere) continue;
+    rows_.push_back(order_[first + position]);
+    positions_.push_back(position);
+  }
+}
+
+RowSubset::RowSubset(const Dataset& whole, const GlobalRows& rows) : whole_(whole) {
+  std::remove_copy(rows.begin(), rows.end(), std::back_inserter(rows_), kElsewhere);
+}
+
+}  // namespace rbmkit

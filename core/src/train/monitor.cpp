@@ -1,0 +1,63 @@
+#include "train/monitor.hpp"
+
+#include "evaluate/exact_gradient.hpp"
+#include "evaluate/metrics.hpp"
+#include "support/error.hpp"
+
+namespace rbmkit {
+namespace {
+
+// In estimated seconds of one core per log entry.
+constexpr double kQuickFigure = 0.2, kBearableFigure = 10, kLongestFigure = 600;
+
+std::string choose_metric(const std::string& asked, const Network& network) {
+  const double cost = exact_log_partition_cost(network);
+  if (asked == "auto") return cost <= kQuickFigure ? "exact" : "pseudo_likelihood";
+  if (asked == "likelihood") return cost <= 5 * kQuickFigure ? "exact" : "ais";
+  if (asked == "exact" && cost > kLongestFigure) {
+    invalid("--validation-metric exact is out of reach for {} x {} units.\nUse ais, or auto.",
+            network.visible().variables(), network.hidden().variables());
+  }
+  return asked;
+}
+
+}  // namespace
+
+Monitor::Monitor(Context& context, const Network& network, const Dataset* validation,
+                 const Options& options, Key key)
+    : validation_(validation), key_(key), ais_steps_(options.count("validation_steps")) {
+  if (validation) metric_ = choose_metric(options.text("validation_metric"), network);
+  bool gradients = options.flag("gradient_error");
+  if (gradients && exact_gradient_cost(network) > kBearableFigure) {
+    context.host.warn("the log has no gradient error: this model is too large to enumerate.");
+    gradients = false;
+  }
+  if (!validation && !gradients) return;
+  // The training engine already holds OpenBLAS as the host asked.
+  context_ = std::make_unique<Context>(context.registry, context.pool.threads(), false);
+  context_->host.collective = context.host.collective;
+  engine_ = std::make_unique<Engine>(*context_, network);
+  if (gradients) exact_ = std::make_unique<Gradient>(*engine_);
+}
+
+std::optional<Validation> Monitor::validate() {
+  if (!validation_) return std::nullopt;
+  // Every entry uses the same draws, so that differences between entries are the model's.
+  if (metric_ == "pseudo_likelihood") {
+    return Validation{pseudo_likelihood(*engine_, *validation_, key_).value, "pseudo_likelihood"};
+  }
+  constexpr size_t kChains = 100;
+  const Likelihood found = log_likelihood(
+      *engine_, *validation_, key_, metric_ == "exact" ? kLongestFigure : -1, ais_steps_, kChains);
+  if (found.exact) return Validation{found.value, "exact"};
+  return Validation{found.value, "ais", found.effective_samples};
+}
+
+double Monitor::gradient_error(const Chains& batch, Gradient& estimate) {
+  exact_gradient(*engine_, batch, *exact_);
+  Parameters& difference = exact_->total();
+  difference.combine(context_->pool, 1, difference, -1, estimate.total());
+  return difference.dot(difference);
+}
+
+}  // namespace rbmkit
