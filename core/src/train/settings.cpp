@@ -58,7 +58,7 @@ constexpr std::array kScheduleNames{"constant", "linear", "cosine", "inverse"};
 
 /// These name files or times, which must not reach the model's bytes.
 constexpr std::array<std::string_view, 5> kUnrecordedOptions{
-    "snapshots", "checkpoint", "checkpoint_every", "resume", "weights_file"};
+    "snapshots", "checkpoint", "checkpoint_every", "resume", "weight_file"};
 
 uint64_t divide_up(uint64_t count, uint64_t by) { return (count + by - 1) / by; }
 
