@@ -22,6 +22,9 @@ struct Plugin {
 
   /// Such as "estimator cd".
   std::string title() const;
+
+  /// Throws with the reason if `given` is malformed or too new.
+  static std::shared_ptr<const Plugin> validate(const rbm_plugin& given, const std::string& path);
 };
 
 /// "unit", "sampler" or "estimator".
@@ -65,10 +68,14 @@ class Registry {
   /// Loads `paths` (files or directories), then RBM_PLUGIN_PATH, then the directory beside librbm.
   static Registry discover(const std::vector<std::string>& paths);
 
+  /// The plugin in one file. Throws with the reason, without the path, if it cannot be used.
+  static std::shared_ptr<const Plugin> open(const std::string& file);
+
   /// Loads one file, or each .so in a directory. Failures become problems.
   void load(const std::string& path);
   /// Puts an implementation from this process ahead of all others. Throws if it is malformed.
   void add(const rbm_plugin& entry);
+  void add(const std::shared_ptr<const Plugin>& plugin);
 
   /// Throws, listing the valid names, where there is none.
   std::shared_ptr<const Plugin> find(int32_t kind, const std::string& name) const;
@@ -76,6 +83,9 @@ class Registry {
   const std::vector<Problem>& problems() const { return problems_; }
 
  private:
+  std::shared_ptr<const Plugin> lookup(int32_t kind, const std::string& name) const;
+  void report(const std::string& path, const std::string& message);
+
   std::vector<std::shared_ptr<const Plugin>> plugins_;
   std::vector<Problem> problems_;
 };
