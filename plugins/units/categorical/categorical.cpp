@@ -1,0 +1,97 @@
+#include <numeric>
+
+#include "../linear.hpp"
+
+/// One of q states, as q columns of which one is 1: U(x) = -b.x, and p(x | I) = softmax(b + I).
+class Categorical : public LinearUnit {
+ public:
+  static constexpr auto name = "categorical";
+  static constexpr auto summary = "One of several states (softmax or Potts units)";
+  static constexpr rbm_option options[] = {
+      rbm::integer_option("states", "2", 1, 4096, "States of each variable; data sets its own")};
+
+  explicit Categorical(const rbm::Setup& setup) : LinearUnit(setup), q_(setup.count("states")) {}
+
+  rbm::UnitInfo describe() const override {
+    return {.domain = RBM_DOMAIN_ONE_HOT,
+            .capabilities = RBM_UNIT_ZERO_ONE,
+            .columns_per_variable = q_,
+            .tensors = tensors(),
+            .states = Matrix(q_, q_, arma::fill::eye)};
+  }
+
+  void mean(const Matrix& bias, const Matrix& field, Matrix& out) const override {
+    odds(bias, field, out);
+    Matrix by_variable = variables_of(out);
+    by_variable.each_row() /= arma::sum(by_variable);
+  }
+
+  /// Takes the first state whose cumulative odds exceed a uniform share of their total.
+  void sample(const Matrix& bias, const Matrix& field, rbm::Random& random,
+              Matrix& out) const override {
+    Matrix uniform(out.n_rows / q_, out.n_cols, arma::fill::none);
+    random.uniform(uniform);
+    odds(bias, field, out);
+    float* const values = out.memptr();
+    for (float* variable = values; variable != out.end(); variable += q_) {
+      std::partial_sum(variable, variable + q_, variable);
+    }
+    // The choices take the place of the draws, so that the output can be cleared in one piece.
+    for (size_t i = 0; i < uniform.n_elem; ++i) {
+      const float* cumulative = values + i * q_;
+      const float threshold = uniform[i] * cumulative[q_ - 1];
+      int passed = 0;
+      for (size_t state = 0; state + 1 < q_; ++state) passed += cumulative[state] < threshold;
+      uniform[i] = static_cast<float>(passed);
+    }
+    out.zeros();
+    for (size_t i = 0; i < uniform.n_elem; ++i) values[i * q_ + static_cast<int>(uniform[i])] = 1;
+  }
+
+  void log_partition(const Matrix& bias, const Matrix& field, Matrix& out) const override {
+    Matrix terms(arma::size(field), arma::fill::none);
+    const arma::frowvec removed = odds(bias, field, terms);
+    Matrix totals = arma::sum(variables_of(terms));
+    map(RBM_MAP_LOG, totals);
+    if (!removed.is_empty()) totals += removed;
+    out = arma::reshape(totals, arma::size(out));
+  }
+
+  void initialize(const Statistics* data, Matrix& start, Matrix& base) const override {
+    if (!data) return;
+    base = log_sightings(arma::clamp(data->mean, 0, 1), data->count);
+    // Adding a constant to a variable's biases changes nothing; this choice keeps them small.
+    Matrix by_variable = variables_of(base);
+    by_variable.each_row() -= arma::sum(by_variable) / static_cast<float>(q_);
+    start = base;
+  }
+
+ private:
+  /// Exponentials of up to this size, and sums of q of them, stay well within float32.
+  static constexpr float kSafeExponent = 60;
+
+  /// The same memory with a column per variable.
+  Matrix variables_of(Matrix& values) const {
+    return Matrix(values.memptr(), q_, values.n_elem / q_, false, true);
+  }
+
+  /// out = exp(b + I - m). Returns each variable's m, or nothing where all are 0: finding maxima
+  /// costs more than the exponentials, and is seldom needed.
+  arma::frowvec odds(const Matrix& bias, const Matrix& field, Matrix& out) const {
+    add_bias(bias, field, out);
+    int unsafe = 0;
+    for (const float value : out) unsafe |= std::abs(value) > kSafeExponent;
+    arma::frowvec removed;
+    if (unsafe) {
+      Matrix by_variable = variables_of(out);
+      removed = arma::max(by_variable);
+      by_variable.each_row() -= removed;
+    }
+    map(RBM_MAP_EXP, out);
+    return removed;
+  }
+
+  size_t q_;
+};
+
+RBM_PLUGIN(Categorical)
