@@ -1,4 +1,5 @@
 add_library(rbm_headers INTERFACE)
+add_library(rbm::headers ALIAS rbm_headers)
 target_include_directories(rbm_headers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
