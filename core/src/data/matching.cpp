@@ -16,18 +16,8 @@ constexpr double kNoCode = std::numeric_limits<double>::infinity();
 /// States are floats, and their squares must be too.
 constexpr double kLargestState = 1e18;
 
-double number_in(const std::string& text) {
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  if (parsed.ec == std::errc() && parsed.ptr == end && !std::isnan(number)) return number;
-  const std::string word = folded(text);
-  if (word == "true" || word == "yes") return 1;
-  return word == "false" || word == "no" ? 0 : kNoCode;
-}
-
-template <class Items, class Wanted>
-double index_where(const Items& items, const Wanted& wanted) {
+template <class Items, class Match>
+double index_where(const Items& items, const Match& wanted) {
   const auto found = std::find_if(items.begin(), items.end(), wanted);
   return found == items.end() ? kNoCode : static_cast<double>(found - items.begin());
 }
@@ -75,6 +65,16 @@ std::string categories_text(const Variable& variable) {
 }
 
 }  // namespace
+
+double number_in(const std::string& text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, number);
+  if (parsed.ec == std::errc() && parsed.ptr == end && !std::isnan(number)) return number;
+  const std::string word = folded(text);
+  if (word == "true" || word == "yes") return 1;
+  return word == "false" || word == "no" ? 0 : kNoCode;
+}
 
 Matching::Matching(const Schema& schema, const Table& table, const MatchRules& rules)
     : schema_(schema), table_(table), sources_(schema, table, rules), training_(rules.training) {

@@ -102,6 +102,9 @@ class Matching {
   std::vector<size_t> sparse_targets_;
 };
 
+/// The number that a label spells, with true and yes as 1; infinity if it spells none.
+double number_in(const std::string& text);
+
 /// The matched rows, checked and unweighted. Unless `drawn`, brightnesses that training draws from
 /// stay grey.
 std::unique_ptr<Dataset> make_dataset(const Matching& matching, bool drawn);

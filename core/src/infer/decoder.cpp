@@ -1,0 +1,107 @@
+#include "infer/decoder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "support/error.hpp"
+#include "support/memory.hpp"
+
+namespace rbmkit {
+namespace {
+
+/// Keeps the digits that a float state can vouch for, so that text stays short.
+double with_useful_digits(double value, double scale) {
+  const double digits = 5 - std::floor(std::log10(scale));
+  const double power = std::pow(10.0, std::abs(digits));
+  if (!std::isfinite(value * power)) return value;
+  return (digits >= 0 ? std::round(value * power) / power : std::round(value / power) * power) +
+         0.0;
+}
+
+double share_on(const Variable& variable, double state) {
+  return variable.domain == RBM_DOMAIN_SIGN ? (state + 1) / 2 : state;
+}
+
+}  // namespace
+
+Decoder::Decoder(const Model& model, double brightest)
+    : schema_(*model.schema), visible_(model.network.visible()), brightest_(brightest) {
+  size_t column = 0;
+  for (const Variable& variable : schema_.variables()) {
+    first_columns_.push_back(column);
+    column += variable.width;
+  }
+}
+
+double Decoder::value(size_t index, const float* states, bool nearest) const {
+  const Variable& variable = schema_.variables()[index];
+  const float* own = states + first_columns_[index];
+  if (const size_t count = variable.categories(); count > 0) {
+    const auto code = variable.one_hot()
+                          ? static_cast<size_t>(std::max_element(own, own + count) - own)
+                          : size_t{count > 1 && share_on(variable, *own) > 0.5};
+    return variable.values.empty() ? static_cast<double>(code) : variable.values[code];
+  }
+
+  double state = *own;
+  const rbm_unit_info& info = visible_.blocks()[variable.block].info;
+  const bool grey = variable.intensity && schema_.binarize() != Binarize::kThreshold;
+  if (nearest && !grey && info.state_count > 0) {
+    state = *std::min_element(info.states, info.states + info.state_count, [&](float a, float b) {
+      return std::abs(a - *own) < std::abs(b - *own);
+    });
+  }
+  if (variable.two_valued() && (variable.intensity || brightest_ > 1)) {
+    return with_useful_digits(share_on(variable, state) * brightest_, 0.1);
+  }
+  if (!variable.scaled() && state == std::floor(state)) return state;
+  return with_useful_digits(state * variable.scale + variable.offset, variable.scale);
+}
+
+std::vector<std::string> Decoder::state_names(size_t index) const {
+  const Variable& variable = schema_.variables()[index];
+  std::vector<std::string> names = variable.labels;
+  for (const double value : variable.values) names.push_back(fmt::format("{}", value));
+  if (!names.empty() || !variable.two_valued()) return names;
+  return {variable.domain == RBM_DOMAIN_SIGN && !variable.intensity ? "-1" : "0", "1"};
+}
+
+double Decoder::probability(size_t index, const float* means, size_t state) const {
+  const Variable& variable = schema_.variables()[index];
+  const float* own = means + first_columns_[index];
+  if (variable.categories() == 1) return 1;
+  if (variable.one_hot()) return own[state];
+  const double on = share_on(variable, *own);
+  return state == 1 ? on : 1 - on;
+}
+
+Column Decoder::column(size_t index) const {
+  const Variable& variable = schema_.variables()[index];
+  const auto& names = schema_.header().names;
+  return {names.empty() ? "" : names[variable.position], variable.labels, variable.boolean};
+}
+
+std::vector<size_t> variables_at(const Schema& schema, const std::vector<size_t>& positions,
+                                 std::string_view flag) {
+  std::unordered_map<size_t, size_t> at;
+  for (size_t v = 0; v < schema.variables().size(); ++v) at[schema.variables()[v].position] = v;
+  std::vector<size_t> variables;
+  for (const size_t position : positions) {
+    const auto found = at.find(position);
+    if (found == at.end()) {
+      invalid("{}: column {} was left out when the model was trained.\nName one that it models.",
+              flag, schema.header().list({position}));
+    }
+    variables.push_back(found->second);
+  }
+  return variables;
+}
+
+TableBuilder output_table(size_t rows, std::vector<Column> columns, ValueType type) {
+  require_memory(static_cast<double>(rows) * static_cast<double>(columns.size() * size_of(type)),
+                 fmt::format("a result of {} x {} values", rows, columns.size()));
+  return {rows, std::move(columns), type};
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/schema.hpp"
+#include "io/table.hpp"
+#include "model/model.hpp"
+
+namespace rbmkit {
+
+/// Turns visible states, or means of them, back into the data's terms. `states` is a whole row.
+class Decoder {
+ public:
+  /// A binarised unit that is on comes out as `brightest`.
+  Decoder(const Model& model, double brightest);
+
+  /// The index of a variable's label, or else its number. The mean of a variable with categories
+  /// gives the most probable one; so does that of any unit with listed states, if `nearest`.
+  double value(size_t variable, const float* states, bool nearest) const;
+
+  /// What each state of a two-valued or one-hot variable is called; none for other variables.
+  std::vector<std::string> state_names(size_t variable) const;
+  double probability(size_t variable, const float* means, size_t state) const;
+
+  /// For an output column that holds value().
+  Column column(size_t variable) const;
+
+ private:
+  const Schema& schema_;
+  const Layer& visible_;
+  double brightest_;
+  std::vector<size_t> first_columns_;
+};
+
+/// The variables for some positions in the training data, which `flag` named.
+std::vector<size_t> variables_at(const Schema& schema, const std::vector<size_t>& positions,
+                                 std::string_view flag);
+
+/// A TableBuilder, unless the table would not fit in memory.
+TableBuilder output_table(size_t rows, std::vector<Column> columns, ValueType type);
+
+}  // namespace rbmkit

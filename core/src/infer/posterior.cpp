@@ -1,0 +1,180 @@
+#include "infer/posterior.hpp"
+
+#include <algorithm>
+#include <boost/random/discrete_distribution.hpp>
+
+#include "evaluate/rows.hpp"
+#include "model/stepper.hpp"
+#include "support/error.hpp"
+
+namespace rbmkit {
+namespace {
+
+class Posterior {
+ public:
+  Posterior(Engine& engine, Wanted wanted, const Options& options)
+      : engine_(engine),
+        side_(wanted == Wanted::kHiddenMean ? RBM_HIDDEN : RBM_VISIBLE),
+        drawing_(wanted == Wanted::kVisibleDraw),
+        width_(engine.network().layer(side_).columns()),
+        copies_(drawing_ ? 1 : options.count("chains")),
+        steps_(options.count("steps")),
+        key_(Key{options.count("seed")}.with("posterior")),
+        stepper_(engine, options.text("sampler"), "", key_.with("sampler")),
+        completion_(engine.network()),
+        chains_(engine.network()) {}
+
+  size_t width() const { return width_; }
+  size_t rows_at_once() const { return std::max<size_t>(4 * Chains::kTile / copies_, 1); }
+
+  /// The result for one of a batch's rows, by listing its completions.
+  const float* by_listing(const Chains& batch, size_t row) {
+    completion_.list(engine_, batch, row);
+    return drawing_ ? draw_listed(batch.ids[row]) : mean_of_listed();
+  }
+
+  /// The results for several of a batch's rows, one after another, from clamped chains.
+  const float* by_chains(const Chains& batch, std::span<const size_t> rows) {
+    std::vector<size_t> copies;
+    for (const size_t row : rows) copies.insert(copies.end(), copies_, row);
+    engine_.select(chains_, batch, copies, key_.with("chains"));
+    for (size_t i = 0; i < copies.size(); ++i) {
+      chains_.ids[i] = batch.ids[copies[i]] * copies_ + i % copies_;
+    }
+    engine_.sample(chains_, RBM_VISIBLE, {.beta = 0});
+    values_.resize(copies.size() * width_);
+    if (drawing_) {
+      stepper_.advance(chains_, steps_);
+      chains_.read(RBM_VISIBLE, values_.data());
+      return values_.data();
+    }
+
+    // Conditional means are averaged in place of states, over the second half of the run.
+    constexpr size_t kMostLooks = 16;
+    const size_t looks = std::min(kMostLooks, steps_ / 2), stride = steps_ / 2 / looks;
+    stepper_.advance(chains_, steps_ - looks * stride);
+    sums_.assign(rows.size() * width_, 0);
+    for (size_t look = 0; look < looks; ++look) {
+      stepper_.advance(chains_, stride);
+      // A sampler need not leave behind a hidden state that goes with the visible one.
+      if (side_ == RBM_VISIBLE) engine_.sample(chains_, RBM_HIDDEN);
+      engine_.conditional(chains_, side_, RBM_MEAN, values_.data());
+      for (size_t i = 0; i < copies.size(); ++i) {
+        add(&values_[i * width_], 1.0 / static_cast<double>(looks * copies_), i / copies_);
+      }
+    }
+    return finished_sums();
+  }
+
+ private:
+  const float* draw_listed(uint64_t id) {
+    RandomEngine random(key_.with("choice"), id);
+    const size_t chosen =
+        boost::random::discrete_distribution<size_t>(completion_.probabilities)(random);
+    engine_.select(chains_, completion_.states, {&chosen, 1}, key_.with("draw").with(id));
+    if (completion_.layer == RBM_HIDDEN) engine_.sample(chains_, RBM_VISIBLE);
+    values_.resize(width_);
+    chains_.read(RBM_VISIBLE, values_.data());
+    return values_.data();
+  }
+
+  const float* mean_of_listed() {
+    // Most of a posterior's states carry nothing that a float would show.
+    constexpr double kNegligible = 1e-12;
+    constexpr size_t kAtOnce = 4 * Chains::kTile;
+    std::vector<size_t> likely;
+    for (size_t i = 0; i < completion_.probabilities.size(); ++i) {
+      if (completion_.probabilities[i] > kNegligible) likely.push_back(i);
+    }
+    sums_.assign(width_, 0);
+    for (size_t first = 0; first < likely.size(); first += kAtOnce) {
+      const auto some = std::span(likely).subspan(first, std::min(kAtOnce, likely.size() - first));
+      engine_.select(chains_, completion_.states, some, key_);
+      values_.resize(some.size() * width_);
+      if (completion_.layer == side_) {
+        chains_.read(side_, values_.data());
+      } else {
+        engine_.conditional(chains_, side_, RBM_MEAN, values_.data());
+      }
+      for (size_t i = 0; i < some.size(); ++i) {
+        add(&values_[i * width_], completion_.probabilities[some[i]], 0);
+      }
+    }
+    return finished_sums();
+  }
+
+  void add(const float* values, double weight, size_t result) {
+    double* sums = &sums_[result * width_];
+    for (size_t c = 0; c < width_; ++c) sums[c] += weight * values[c];
+  }
+
+  const float* finished_sums() {
+    values_.assign(sums_.begin(), sums_.end());
+    return values_.data();
+  }
+
+  Engine& engine_;
+  rbm_layer side_;
+  bool drawing_;
+  size_t width_, copies_, steps_;
+  Key key_;
+  Stepper stepper_;
+  Completion completion_;
+  Chains chains_;
+  std::vector<float> values_;
+  std::vector<double> sums_;
+};
+
+}  // namespace
+
+void require_one_machine(const Context& context, const char* job) {
+  if (context.host.collective.size() > 1) {
+    invalid("{} runs on one machine.\nStart it without mpirun.", job);
+  }
+}
+
+Observed::Observed(Context& context, const Model& model, const Table& table,
+                   const MatchRules& rules, bool drawn)
+    : matching(*model.schema, table, rules), data(make_dataset(matching, drawn)) {
+  mention_unknown_columns(matching, context.host);
+}
+
+size_t infer_rows(Engine& engine, const Dataset& data, Wanted wanted, const Options& options,
+                  const char* task, const std::function<void(size_t row, const float*)>& use) {
+  Host& host = engine.context().host;
+  Posterior posterior(engine, wanted, options);
+  const size_t width = posterior.width();
+  std::vector<float> means;
+  size_t chained = 0;
+
+  const Rows rows(engine, data);
+  const Key key = Key{options.count("seed")}.with("rows");
+  rows.for_each_batch(rows.all(), key, [&](Chains& batch, std::span<const size_t> some) {
+    if (wanted == Wanted::kHiddenMean) {
+      means.resize(some.size() * width);
+      engine.conditional(batch, RBM_HIDDEN, RBM_MEAN, means.data());
+    }
+    std::vector<size_t> waiting;
+    for (size_t i = 0; i < some.size(); ++i) {
+      if (!has_gaps(batch, i)) {
+        if (wanted == Wanted::kHiddenMean) use(some[i], &means[i * width]);
+      } else if (engine.completion_count(batch, i) <= Completion::kMostStates) {
+        use(some[i], posterior.by_listing(batch, i));
+      } else {
+        waiting.push_back(i);
+      }
+      if (waiting.size() == posterior.rows_at_once() ||
+          (i + 1 == some.size() && !waiting.empty())) {
+        const float* results = posterior.by_chains(batch, waiting);
+        for (size_t k = 0; k < waiting.size(); ++k) use(some[waiting[k]], results + k * width);
+        chained += waiting.size();
+        waiting.clear();
+      }
+      host.progress(task, some[i] + 1, data.rows());
+      host.check_cancelled();
+    }
+  });
+  return chained;
+}
+
+}  // namespace rbmkit
