@@ -100,9 +100,9 @@ class ColumnSums {
 
 }  // namespace
 
-std::unique_ptr<Dataset> prepare(Context& /*context*/, const Model& model, const Table& table,
+std::unique_ptr<Dataset> prepare(Context& context, const Model& model, const Table& table,
                                  std::vector<float> weights) {
-  auto data = model.schema->encode(table, std::move(weights));
+  auto data = model.schema->encode(table, std::move(weights), &context.host);
   check_values(model.network.visible(), *data);
   return data;
 }

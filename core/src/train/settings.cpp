@@ -113,6 +113,13 @@ Optimizer::Settings optimizer_settings(const Options& options, const Network& ne
   return settings;
 }
 
+/// Free text with no default, such as a list of columns, counts each time that it is given.
+std::string given_text(const Options& options, const rbm_option& option) {
+  const bool repeatable =
+      option.type == RBM_OPTION_TEXT && !option.choices && !*option.default_value;
+  return repeatable ? join(options.all(option.name), "; ") : options.text(option.name);
+}
+
 }  // namespace
 
 OptionList train_options() {
@@ -186,7 +193,7 @@ NamedTexts Settings::resolved(const Options& options, const Network& network,
   for (const rbm_option& option : train_options()) {
     if (std::count(kUnrecordedOptions.begin(), kUnrecordedOptions.end(), option.name) > 0) continue;
     const auto found = chosen.find(option.name);
-    const std::string& text = found != chosen.end() ? found->second : options.text(option.name);
+    const std::string text = found != chosen.end() ? found->second : given_text(options, option);
     if (!text.empty()) out.emplace_back(option.name, text);
   }
   return out;

@@ -89,7 +89,7 @@ Model new_model(const Registry& registry, std::shared_ptr<const Schema> schema, 
 /// A layer's blocks, with the options of the SPEC that `option` gives laid over those of its type.
 std::vector<BlockSpec> respecified(const Layer& layer, const Options& options, const char* option) {
   std::vector<BlockSpec> blocks = block_specs(layer);
-  if (!options.given(option) || !options.has(option)) return blocks;
+  if (!options.given(option) || options.text(option) == "auto") return blocks;
   const Spec wanted = Spec::parse(options.text(option));
   bool found = false;
   for (BlockSpec& block : blocks) {
