@@ -20,6 +20,8 @@ class OutputFile {
   void commit();
 
  private:
+  [[noreturn]] void give_up(int error) const;
+
   std::string name_;       // for messages
   std::string target_;     // after following links
   std::string temporary_;  // empty when writing directly

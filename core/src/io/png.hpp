@@ -14,7 +14,8 @@ enum class Shading : uint8_t {
   kSigned,
 };
 
-/// A PNG file's bytes: each row of `table` as one image of a nearly square grid.
+/// A PNG file's bytes: each row of `table` as one image of a nearly square grid, enlarged if small.
+/// `shape` has 1 or 3 channels, and as many values as a row.
 std::string png_grid(const Table& table, const ImageShape& shape, Shading shading);
 
 }  // namespace rbmkit

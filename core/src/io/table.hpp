@@ -45,6 +45,11 @@ struct ImageShape {
 /// Data in its own terms. It never changes, so any number of threads may read it. NaN is a gap.
 class Table {
  public:
+  /// The source's row `row` starts on line `line`, and each row up to the next mark a line later.
+  struct LineMark {
+    uint64_t row, line;
+  };
+
   /// What readers, views and TableBuilder make a table from.
   struct Parts {
     size_t rows = 0, columns = 0;
@@ -64,7 +69,7 @@ class Table {
     std::vector<std::string> sequence_names;
 
     std::string source = "the data";
-    std::vector<uint32_t> lines;  ///< where each row starts in a text file
+    std::vector<LineMark> lines;  ///< empty unless the source is text
     size_t first_row = 0,
            row_stride = 1;  ///< row i is row first_row + i * row_stride of the source
   };
@@ -149,7 +154,9 @@ class TableBuilder {
 
  private:
   Table::Parts parts_;
-  void* values_;
+  void* values_ = nullptr;
 };
+
+void mark_as_alignment(Table::Parts& parts, std::vector<std::string> sequence_names);
 
 }  // namespace rbmkit

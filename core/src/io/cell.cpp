@@ -1,0 +1,134 @@
+#include "io/cell.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "io/text.hpp"
+
+namespace rbmkit {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kDigitLetters = "0123456789";
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  const bool found = text.starts_with(prefix);
+  if (found) text.remove_prefix(prefix.size());
+  return found;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of(kDigitLetters));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+bool take_thousands_mark(std::string_view& text, char decimal) {
+  const std::array marks{
+      decimal == '.' ? ","sv : "."sv, " "sv, "'"sv, "\u00A0"sv, "\u202F"sv, "\xA0"sv};
+  return std::any_of(marks.begin(), marks.end(),
+                     [&](auto mark) { return take_prefix(text, mark); });
+}
+
+/// The same number as C writes it, if its marks are in their places; otherwise empty.
+std::string in_c_notation(std::string_view text, char decimal, bool thousands) {
+  std::string out;
+  if (take_prefix(text, "-") || take_prefix(text, "\u2212")) {
+    out = "-";
+  } else {
+    take_prefix(text, "+");
+  }
+  const std::string_view lead = take_digits(text);
+  out += lead;
+  const bool may_group = thousands && !lead.empty() && lead.size() <= 3 && lead[0] != '0';
+  while (may_group && take_thousands_mark(text, decimal)) {
+    const std::string_view group = take_digits(text);
+    if (group.size() != 3) return {};
+    out += group;
+  }
+  if (take_prefix(text, {&decimal, 1})) {
+    out += '.';
+    out += take_digits(text);
+  }
+  if (!text.empty() && text[0] != 'e' && text[0] != 'E') return {};
+  return out += text;
+}
+
+bool changed_by_reading(std::string_view text, double value) {
+  constexpr size_t kSafeDigits = 15;
+  const bool padded = text.size() > 1 && text[0] == '0' && is_digit(text[1]);
+  if (!padded && text.size() <= kSafeDigits) return false;
+  const std::string_view digits = text.substr(text[0] == '-' ? 1 : 0);
+  return std::all_of(digits.begin(), digits.end(), is_digit) && text != number_text(value, false);
+}
+
+}  // namespace
+
+std::string number_text(double value, bool single) {
+  std::array<char, 32> text{};
+  const double size = std::abs(value);
+  const auto style = size == 0 || (size >= 1e-4 && size < 1e16) ? std::chars_format::fixed
+                                                                : std::chars_format::scientific;
+  const auto end = single
+                       ? std::to_chars(text.begin(), text.end(), static_cast<float>(value), style)
+                       : std::to_chars(text.begin(), text.end(), value, style);
+  return {text.data(), end.ptr};
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (text.empty() || end != text.end() || std::isnan(value)) return {};
+  return error == std::errc() ? value : INFINITY;
+}
+
+bool looks_like_formula(std::string_view text) {
+  text = text.substr(std::min(text.find_first_not_of("' \t\r\n"), text.size()));
+  return text.size() > 1 && "=+-@"sv.find(text[0]) != std::string_view::npos && !parse_number(text);
+}
+
+Notation::Notation(const Options& options) : thousands_(options.has("decimal")) {
+  if (options.text("decimal") == "comma") use_decimal_comma();
+  gaps_ = split(options.text("missing"), ',');
+  numbers_as_gaps_ = std::any_of(gaps_.begin(), gaps_.end(),
+                                 [](const std::string& gap) { return parse_number(gap); });
+}
+
+bool Notation::is_gap(std::string_view text) const {
+  return text.empty() || std::any_of(gaps_.begin(), gaps_.end(), [&](const std::string& gap) {
+           return gap.size() == text.size() && gap[0] == text[0] && gap == text;
+         });
+}
+
+std::optional<double> Notation::local_number(std::string_view text) const {
+  if (decimal_ == '.' || text.find('.') == std::string_view::npos) {
+    if (const auto value = parse_number(text)) return value;
+  }
+  return parse_number(in_c_notation(text, decimal_, thousands_));
+}
+
+Notation::Cell Notation::read(std::string_view text) const {
+  if (!numbers_as_gaps_ && text.size() == 1 && is_digit(text[0])) {
+    return {Kind::kNumber, static_cast<double>(text[0] - '0')};
+  }
+  const bool may_be_gap = numbers_as_gaps_ || text.empty() || !is_digit(text.back());
+  if (may_be_gap && is_gap(text)) return {Kind::kGap, NAN};
+  if (const auto value = local_number(text)) {
+    return {changed_by_reading(text, *value) ? Kind::kDigits : Kind::kNumber, *value};
+  }
+  if (is_gap(text)) return {Kind::kGap, NAN};
+  if (text.size() <= "false"sv.size()) {
+    const std::string word = lower_case(text);
+    if (word == "true" || word == "yes") return {Kind::kBoolean, 1};
+    if (word == "false" || word == "no") return {Kind::kBoolean, 0};
+  }
+  const bool grouped =
+      parse_number(in_c_notation(text, '.', true)) || parse_number(in_c_notation(text, ',', true));
+  return {grouped ? Kind::kGrouped : Kind::kWord, NAN};
+}
+
+}  // namespace rbmkit

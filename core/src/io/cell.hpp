@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/options.hpp"
+
+namespace rbmkit {
+
+/// The shortest text that reads back as `value`, or as its float if `single`.
+std::string number_text(double value, bool single);
+/// A number as C writes it, or infinity for one that a double cannot hold. Not NaN.
+std::optional<double> parse_number(std::string_view text);
+
+/// Whether a spreadsheet would run this text, were any apostrophes before it removed. Writers put
+/// one more apostrophe before it, and readers take one away.
+bool looks_like_formula(std::string_view text);
+inline std::string_view unguarded(std::string_view text) {
+  return text.substr(text.starts_with('\'') && looks_like_formula(text) ? 1 : 0);
+}
+
+/// How a text file spells its cells. Cells are given without surrounding blanks.
+class Notation {
+ public:
+  enum class Kind : uint8_t {
+    kGap,
+    kNumber,
+    kDigits,   ///< a whole number that a double would change: 007, or one of 19 digits
+    kBoolean,  ///< true, false, yes or no
+    kGrouped,  ///< digits and separators that do not make a number here, such as 1,234.5
+    kWord,
+  };
+  struct Cell {
+    Kind kind;
+    double value;
+  };
+
+  /// From the read options "decimal" and "missing".
+  explicit Notation(const Options& options);
+  void use_decimal_comma() { decimal_ = ','; }
+
+  bool is_gap(std::string_view text) const;
+  Cell read(std::string_view text) const;
+
+ private:
+  std::optional<double> local_number(std::string_view text) const;
+
+  char decimal_ = '.';
+  bool thousands_;  // only once the user has said which mark is which
+  std::vector<std::string> gaps_;
+  bool numbers_as_gaps_ = false;
+};
+
+}  // namespace rbmkit

@@ -1,0 +1,40 @@
+#include "io/labels.hpp"
+
+#include "io/text.hpp"
+#include "support/error.hpp"
+
+namespace rbmkit {
+
+double Labels::add(std::string_view text, Reading& reading, uint64_t line) {
+  constexpr size_t kEntryBytes = 80;
+  reading.count_memory(kEntryBytes);
+  std::string label = reading.text(text, line);
+  const auto [entry, added] = indices_.emplace(label, static_cast<double>(labels_.size()));
+  const double index = entry->second;
+  if (label != text) indices_.emplace(text, index);
+  if (added) {
+    labels_.push_back(std::move(label));
+    first_lines_.push_back(line);
+  }
+  return index;
+}
+
+void Labels::check_spelling(const Reading& reading, const std::string& column) const {
+  constexpr size_t kMostCategories = 1000;  // more are names or free text
+  if (labels_.size() > kMostCategories) return;
+  std::unordered_map<std::string, size_t> looks;
+  for (size_t i = 0; i < labels_.size(); ++i) {
+    // Case tells single letters apart, and a full stop tells numbers apart.
+    if (labels_[i].size() <= 2 || is_digit(labels_[i].back())) continue;
+    const auto [entry, added] = looks.emplace(look_of(labels_[i]), i);
+    if (added) continue;
+    reading.host.warn(fmt::format(
+        "{}, column {}: {} and {} (line {}) differ only in case, spacing, full stops or accents, "
+        "and count as two labels.\nIf they are one, spell them alike.",
+        reading.place(first_lines_[i]), column, quote(labels_[i]), quote(labels_[entry->second]),
+        first_lines_[entry->second]));
+    return;
+  }
+}
+
+}  // namespace rbmkit

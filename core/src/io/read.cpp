@@ -1,0 +1,142 @@
+#include "io/read.hpp"
+
+#include <array>
+#include <utility>
+
+#include "io/formats.hpp"
+#include "io/limits.hpp"
+#include "io/text.hpp"
+#include "support/error.hpp"
+#include "support/memory.hpp"
+
+namespace rbmkit {
+namespace {
+
+constexpr size_t kFormatHead = 1 << 16;
+
+constexpr std::array kReadOptions{
+    text_option("format", "", "csv|npy|idx|libsvm|fasta",
+                "The data's format; told by its contents unless given"),
+    text_option("delimiter", "", nullptr,
+                "What separates cells: a character, tab or space; detected unless given"),
+    text_option("decimal", "", "point|comma",
+                "The decimal mark; detected unless given. Giving it allows thousands separators"),
+    boolean_option("header", "", "Whether the first row names the columns; detected unless given"),
+    integer_option("skip_rows", "", 0, kNoLimit,
+                   "Lines above the table; title rows are detected unless given"),
+    text_option(
+        "text_columns", "", nullptr,
+        "Columns to read as text even if they hold numbers: names or positions, with commas"),
+    text_option("missing", "NA,na,N/A,n/a,#N/A,<NA>,NaN,nan,-nan,NAN,NULL,null,?", nullptr,
+                "What marks a gap, besides an empty cell"),
+    text_option("encoding", "", nullptr,
+                "A text encoding other than UTF-8, UTF-16 or Latin-1, as iconv names it"),
+};
+
+/// From a byte-order mark, or from the zero bytes of ASCII letters. Empty for one-byte text.
+std::string wide_encoding(std::string_view head) {
+  if (head.starts_with("\xFF\xFE")) return "UTF-16LE";
+  if (head.starts_with("\xFE\xFF")) return "UTF-16BE";
+  constexpr size_t kJudged = 8;
+  std::string zeros;
+  for (const char byte : head.substr(0, kJudged)) zeros += byte == 0 ? '0' : '1';
+  if (zeros == "10101010") return "UTF-16LE";
+  return zeros == "01010101" ? "UTF-16BE" : "";
+}
+
+void start_text(Input& input, const Options& options) {
+  const std::string encoding =
+      options.has("encoding") ? options.text("encoding") : wide_encoding(input.peek(kFormatHead));
+  if (!encoding.empty()) input.decode(encoding);
+  constexpr std::string_view kMark = "\uFEFF";
+  if (input.peek(kMark.size()).starts_with(kMark)) input.skip(kMark.size());
+}
+
+Table read_input(Input input, const Options& options, Host& host) {
+  Reading reading(input, options, host);
+  const std::string& format = options.text("format");
+  const auto is = [&](std::string_view name, bool (*detect)(std::string_view)) {
+    return format.empty() ? detect(input.peek(kFormatHead).substr(0, kFormatHead)) : format == name;
+  };
+  if (is("npy", [](std::string_view head) { return head.starts_with(kNpyMagic); })) {
+    read_npy(reading);
+  } else if (is("idx", is_idx)) {
+    read_idx(reading);
+  } else {
+    start_text(input, options);
+    if (format.empty())
+      refuse_foreign(input.peek(kFormatHead).substr(0, kFormatHead), input.name());
+    if (is("fasta", is_fasta)) {
+      read_fasta(reading);
+    } else if (is("libsvm", is_libsvm)) {
+      read_libsvm(reading);
+    } else {
+      read_csv(reading);
+    }
+    if (reading.rows_seen() == 0) {
+      invalid("{}: the file is empty, with no data from line 1 on.", input.name());
+    }
+  }
+  return Table(std::move(reading.parts));
+}
+
+}  // namespace
+
+Reading::Reading(Input& from, const Options& given, Host& caller)
+    : input(from), options(given), host(caller) {
+  parts.source = input.name();
+  parts.first_row = host.collective.rank();
+  parts.row_stride = host.collective.size();
+}
+
+bool Reading::add_row(uint64_t line) {
+  const uint64_t row = rows_seen_++;
+  if (row == limits::kRows) invalid("{}: over the limit of {} rows.", place(line), limits::kRows);
+  if (!keeps(row)) return false;
+  if (parts.lines.empty() || line - parts.lines.back().line != row - parts.lines.back().row) {
+    count_memory(2 * sizeof(Table::LineMark));
+    parts.lines.push_back({row, line});
+  }
+  ++parts.rows;
+  return true;
+}
+
+std::string Reading::place(uint64_t line) const {
+  return fmt::format("{}, line {}", input.name(), line);
+}
+
+std::string Reading::text(std::string_view bytes, uint64_t line) {
+  std::string out = as_utf8(bytes);
+  if (out != bytes && !std::exchange(guessed_encoding_, true)) {
+    host.info(fmt::format("{}: not UTF-8, so read as Latin-1: {}. Use --encoding for another.",
+                          place(line), quote(out)));
+  }
+  if (out.find('\0') != std::string::npos) {
+    invalid("{}: {} has a NUL character.\nRemove it, or give --encoding.", place(line), quote(out));
+  }
+  count_memory(2 * (sizeof(std::string) + out.size()));
+  return out;
+}
+
+void Reading::count_memory(size_t bytes) {
+  counted_ += bytes;
+  if (counted_ < checked_ + checked_ / 8) return;
+  require_memory(static_cast<double>(counted_), input.name());
+  checked_ = counted_;
+}
+
+OptionList read_options() { return kReadOptions; }
+
+Table read_table(const std::string& path, const Options& options, Host& host) {
+  if (path == "-" && host.collective.size() > 1) {
+    invalid("standard input cannot be shared between machines.\nSave the data to a file.");
+  }
+  return read_input(Input::open(path, &host), options, host);
+}
+
+Table parse_table(std::string_view bytes, const std::string& name, const Options& options,
+                  Host& host) {
+  return read_input(Input::from_bytes(bytes, name), options, host);
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,88 @@
+#include "io/values.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "support/error.hpp"
+#include "support/memory.hpp"
+
+namespace rbmkit {
+namespace {
+
+bool fits_byte(double value) {
+  return value >= 0 && value <= 255 && value == static_cast<int>(value);
+}
+
+bool fits_whole_float(double value) {
+  constexpr double kLargest = 1 << 24;
+  return std::isnan(value) || (std::abs(value) <= kLargest && value == static_cast<int>(value));
+}
+
+}  // namespace
+
+float half_to_float(uint16_t bits) {
+  const int exponent = (bits >> 10) & 0x1F;
+  const int fraction = bits & 0x3FF;
+  float magnitude = fraction == 0 ? INFINITY : NAN;
+  if (exponent < 0x1F) {
+    magnitude = std::ldexp(static_cast<float>(exponent == 0 ? fraction : fraction + 0x400),
+                           std::max(exponent, 1) - 25);
+  }
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+void Buffer::grow(size_t needed) {
+  require_memory(static_cast<double>(needed), source_);
+  const size_t capacity = needed + needed / 4;
+  char* old = data_.release();
+  auto* moved = static_cast<char*>(std::realloc(old, capacity));
+  data_.reset(moved ? moved : old);
+  if (!moved) {
+    invalid("{} does not fit in memory: no room beyond {} MB.\nUse fewer rows, or more memory.",
+            source_, size_ / 1'000'000);
+  }
+  capacity_ = capacity;
+}
+
+const void* Buffer::give_to(Table::Parts& parts) {
+  size_ = capacity_ = 0;
+  return parts.owners.emplace_back(std::move(data_)).get();
+}
+
+void Values::append(std::span<const double> values, bool keep) {
+  const auto all = [&](auto fits) { return std::all_of(values.begin(), values.end(), fits); };
+  if (type_ == ValueType::kUint8 && !all([](double value) { return fits_byte(value); })) {
+    widen(ValueType::kFloat32);
+  }
+  if (type_ == ValueType::kFloat32 && !all([](double value) { return fits_whole_float(value); })) {
+    widen(ValueType::kFloat64);
+  }
+  if (!keep) return;
+  with_type(type_, [&]<class Stored>(Stored) {
+    std::copy(values.begin(), values.end(), buffer_.extend_as<Stored>(values.size()));
+  });
+}
+
+void Values::widen(ValueType type) {
+  const size_t count = buffer_.size() / size_of(type_);
+  buffer_.extend(count * (size_of(type) - size_of(type_)));
+  with_type(type_, [&]<class From>(From narrow) {
+    with_type(type, [&]<class To>(To wide) {
+      // In place, so from the end.
+      for (size_t i = count; i-- > 0;) {
+        std::memcpy(&narrow, buffer_.data() + i * sizeof(From), sizeof(From));
+        wide = static_cast<To>(narrow);
+        std::memcpy(buffer_.data() + i * sizeof(To), &wide, sizeof(To));
+      }
+    });
+  });
+  type_ = type;
+}
+
+void Values::give_to(Table::Parts& parts) {
+  parts.type = type_;
+  parts.values = buffer_.give_to(parts);
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "io/table.hpp"
+
+namespace rbmkit {
+
+/// Calls `body` with a zero of the C++ type that `type` names.
+template <class Body>
+auto with_type(ValueType type, const Body& body) {
+  if (type == ValueType::kUint8) return body(uint8_t{});
+  if (type == ValueType::kFloat32) return body(float{});
+  return body(double{});
+}
+
+/// An IEEE binary16 number.
+float half_to_float(uint16_t bits);
+
+/// Bytes that grow by realloc, which moves pages where a vector would hold two copies.
+class Buffer {
+ public:
+  /// `source` is named if memory runs out.
+  explicit Buffer(std::string source) : source_(std::move(source)) {}
+
+  /// Returns the new bytes, uninitialised.
+  char* extend(size_t bytes) {
+    if (bytes > capacity_ - size_) grow(size_ + bytes);
+    size_ += bytes;
+    return data() + size_ - bytes;
+  }
+  template <class Item>
+  Item* extend_as(size_t count) {
+    return reinterpret_cast<Item*>(extend(count * sizeof(Item)));
+  }
+
+  char* data() const { return data_.get(); }
+  size_t size() const { return size_; }
+  /// Hands the bytes to a table, and returns where they are.
+  const void* give_to(Table::Parts& parts);
+
+ private:
+  struct Free {
+    void operator()(char* bytes) const { std::free(bytes); }
+  };
+  void grow(size_t needed);
+
+  std::string source_;
+  std::unique_ptr<char, Free> data_;
+  size_t size_ = 0, capacity_ = 0;
+};
+
+/// A reader's numbers, in the narrowest type that keeps them and their spelling: bytes, floats for
+/// other whole numbers and gaps, or doubles.
+class Values {
+ public:
+  explicit Values(std::string source) : buffer_(std::move(source)) {}
+
+  /// Values that are not kept still count towards the type, so that all ranks agree on it.
+  void append(std::span<const double> values, bool keep);
+  void give_to(Table::Parts& parts);
+
+ private:
+  void widen(ValueType type);
+
+  Buffer buffer_;
+  ValueType type_ = ValueType::kUint8;
+};
+
+}  // namespace rbmkit
