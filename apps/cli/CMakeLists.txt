@@ -1,0 +1,33 @@
+find_package(CLI11 REQUIRED)
+
+# `rbm new-plugin` carries its templates, so it needs no files beside it.
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/templates
+     templates/*)
+set(embedded "")
+foreach(template ${templates})
+  file(READ templates/${template} text)
+  string(APPEND embedded "{\"${template}\", R\"template(${text})template\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS templates/${template})
+endforeach()
+file(CONFIGURE OUTPUT templates.inc CONTENT "@embedded@" @ONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(rbm_cli ${sources})
+set_target_properties(rbm_cli PROPERTIES OUTPUT_NAME rbm)
+target_include_directories(rbm_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(rbm_cli PRIVATE rbm::rbm CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+                      ZLIB::ZLIB ${CMAKE_DL_LIBS})
+rbm_optimize(rbm_cli 0)
+add_dependencies(rbm_cli rbm_plugins)
+
+# MPI is linked into a module of its own, which the command loads only when started by mpirun.
+option(RBM_MPI "Build the MPI module where MPI is found" ON)
+if(RBM_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(RBM_MPI AND MPI_C_FOUND)
+  add_library(rbm_mpi MODULE mpi/module.c)
+  set_target_properties(rbm_mpi PROPERTIES PREFIX "")
+  target_link_libraries(rbm_mpi PRIVATE rbm_headers MPI::MPI_C)
+  add_dependencies(rbm_cli rbm_mpi)
+endif()

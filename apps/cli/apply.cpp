@@ -1,0 +1,73 @@
+// The commands that apply a model to data.
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "digest.hpp"
+#include "session.hpp"
+#include "tables.hpp"
+
+namespace cli {
+namespace {
+
+template <class Out>
+using Job = Out (rbm::Context::*)(const rbm::Model&, const rbm::Data&, const rbm::Options&);
+
+template <class Out>
+Out run_job(Session& session, Job<Out> job, const std::string& group) {
+  const rbm::Model model = session.load("model");
+  return (session.context.*job)(model, session.read("data"), session.arguments.options(group));
+}
+
+void print_figures(Session& session, const rbm::Result& result) {
+  const Json figures = parse(result);
+  session.answer(figures, outline(without_warnings(figures)));
+}
+
+template <class Make>
+void write_rows(Session& session, const Make& make) {
+  const Arguments& arguments = session.arguments;
+  const std::string path = arguments.given("output") ? arguments.text("output") : "-";
+  session.check_output(path);
+  const rbm::Data rows = make();
+  if (path != "-" || !arguments.on("json")) session.write(rows, path);
+  if (!arguments.on("json")) return;
+  Json json = {{"rows", rows.rows()}};
+  if (path == "-") {
+    json["columns"] = columns_of(rows);
+  } else {
+    json["output"] = path;
+  }
+  session.answer(json, "");
+}
+
+}  // namespace
+
+void evaluate(Session& session) {
+  print_figures(session, run_job(session, &rbm::Context::evaluate, "evaluate"));
+}
+
+void diagnose(Session& session) {
+  print_figures(session, run_job(session, &rbm::Context::diagnose, "diagnose"));
+}
+
+void score(Session& session) {
+  write_rows(session, [&] { return run_job(session, &rbm::Context::score, "score"); });
+}
+
+void transform(Session& session) {
+  write_rows(session, [&] { return run_job(session, &rbm::Context::transform, "transform"); });
+}
+
+void impute(Session& session) {
+  write_rows(session, [&] { return run_job(session, &rbm::Context::impute, "impute"); });
+}
+
+void sample(Session& session) {
+  write_rows(session, [&] {
+    const rbm::Model model = session.load("model");
+    return session.context.sample(model, session.arguments.options("sample"),
+                                  session.read("start"));
+  });
+}
+
+}  // namespace cli

@@ -1,0 +1,210 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "arguments.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+#include <sstream>
+
+#include "errors.hpp"
+#include "files.hpp"
+
+namespace cli {
+namespace {
+
+size_t edit_distance(const std::string& from, const std::string& to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t changed = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({changed, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+CLI::Option* declare(CLI::App& app, const Flag& flag) {
+  std::string names = flag.spelling();
+  if (flag.kind == Flag::kPositional) return app.add_option(names)->required(flag.required);
+  if (flag.kind == Flag::kBoolean) names += ",!--no-" + names.substr(2);
+  if (flag.letter != 0) names += fmt::format(",-{}", flag.letter);
+  if (flag.kind == Flag::kBoolean || flag.kind == Flag::kSwitch) return app.add_flag(names);
+  CLI::Option* option = app.add_option(names)->take_all();
+  return flag.kind == Flag::kList ? option->expected(1, -1)->allow_extra_args() : option;
+}
+
+// CLI11 takes a # for a comment even within quotes.
+std::string without_comments(const std::string& toml) {
+  std::string out;
+  for (const std::string& line :
+       split(toml.substr(toml.starts_with("\xEF\xBB\xBF") ? 3 : 0), '\n')) {
+    char open_quote = 0;
+    for (const char letter : line) {
+      if (open_quote == 0 && letter == '#') break;
+      if (letter == open_quote) {
+        open_quote = 0;
+      } else if (open_quote == 0 && (letter == '"' || letter == '\'')) {
+        open_quote = letter;
+      }
+      out += letter;
+    }
+    out += '\n';
+  }
+  return out;
+}
+
+std::string true_or_false(const std::string& value, const std::string& place) {
+  try {
+    return CLI::detail::to_flag_value(value) > 0 ? "true" : "false";
+  } catch (const std::logic_error&) {
+    refuse("{} must be true or false, not {}.", place, in_quotes(value));
+  }
+}
+
+}  // namespace
+
+std::string Flag::spelling() const {
+  return kind == kPositional ? placeholder : "--" + replaced(name, "_", "-");
+}
+
+Arguments::Arguments(std::string command, std::vector<Flag> flags, const Texts& words)
+    : command_(std::move(command)), flags_(std::move(flags)) {
+  parse(words);
+  if (given("config")) read_config(text("config"));
+  for (const Flag& flag : flags_) {
+    if (!flag.required || given(flag.name)) continue;
+    const std::string missing = flag.kind == Flag::kPositional
+                                    ? flag.placeholder
+                                    : flag.spelling() + ' ' + flag.placeholder;
+    refuse("{} needs {}.\n`rbm {} --help` has examples.", command_, missing, command_);
+  }
+}
+
+void Arguments::parse(const Texts& words) {
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  std::vector<CLI::Option*> options;
+  options.reserve(flags_.size());
+  for (const Flag& flag : flags_) options.push_back(declare(app, flag));
+  try {
+    app.parse(Texts(words.rbegin(), words.rend()));
+  } catch (const CLI::RequiredError&) {
+    // Reported later, after any misspelt flag that may be the cause.
+  } catch (const CLI::ArgumentMismatch&) {
+    refuse("{} needs a value.", printable(words.back()));
+  } catch (const CLI::ParseError& error) {
+    refuse("{}: {}.", command_, printable(error.what()));
+  }
+
+  for (const std::string& extra : app.remaining()) {
+    if (extra == "--") continue;
+    if (extra.size() > 1 && extra[0] == '-') {
+      const std::string name = extra.substr(0, extra.find('='));
+      refuse("{} has no flag {}.\n{}", command_, printable(name), advice_for(name));
+    }
+    refuse("{} does not know what to do with {}.\n`rbm {} --help` says what it takes.", command_,
+           in_quotes(extra), command_);
+  }
+  for (size_t i = 0; i < flags_.size(); ++i) {
+    const Flag& flag = flags_[i];
+    for (const std::string& value : options[i]->results()) {
+      if (flag.kind == Flag::kBoolean || flag.kind == Flag::kSwitch) {
+        values_[flag.name] = {true_or_false(value, flag.spelling())};
+      } else if (flag.kind != Flag::kPositional && value.starts_with("--") &&
+                 find(replaced(value.substr(2), "-", "_")) != nullptr) {
+        refuse("{} needs a value before {}.", flag.spelling(), value);
+      } else {
+        values_[flag.name].push_back(value);
+      }
+    }
+  }
+}
+
+void Arguments::read_config(const std::string& path) {
+  constexpr size_t kLargestConfig = 1 << 20;
+  std::istringstream toml(without_comments(read_file(path, kLargestConfig)));
+  CLI::ConfigTOML parser;
+  parser.comment('\0');
+  std::map<std::string, Texts> read;
+  for (const CLI::ConfigItem& item : parser.from_config(toml)) {
+    if (!item.parents.empty()) {
+      refuse("{}: {} is not a top-level key.\nWrite each flag as KEY = VALUE, in no [section].",
+             printable(path), in_quotes(item.fullname()));
+    }
+    const std::string place = printable(path) + ": " + printable(item.name);
+    const Flag* flag = find(replaced(item.name, "-", "_"));
+    if (flag == nullptr || flag->kind == Flag::kPositional || flag->name == "config") {
+      refuse("{} is not a setting of {}.\n{}", place, command_,
+             advice_for("--" + replaced(item.name, "_", "-")));
+    }
+    Texts values = item.inputs;
+    if (flag->kind != Flag::kList) values = {join(values, ",")};
+    if (flag->kind == Flag::kBoolean || flag->kind == Flag::kSwitch) {
+      values[0] = true_or_false(values[0], place);
+    } else if (flag->placeholder == "N" || flag->placeholder == "X") {
+      values[0] = replaced(values[0], "_", "");  // as in 10_000
+    }
+    if (!read.emplace(flag->name, values).second) refuse("{} is set twice.", place);
+  }
+  values_.merge(read);  // keeps what the command line gave
+}
+
+const Flag* Arguments::find(const std::string& name) const {
+  const auto found = std::ranges::find(flags_, name, &Flag::name);
+  return found == flags_.end() ? nullptr : &*found;
+}
+
+std::string Arguments::advice_for(const std::string& unknown) const {
+  std::string nearest;
+  size_t least = 1 + unknown.size() / 4;
+  for (const Flag& flag : flags_) {
+    const std::string known = flag.spelling();
+    if (flag.kind == Flag::kPositional || known == unknown) continue;
+    const size_t distance = known.starts_with(unknown) ? 1 : edit_distance(unknown, known);
+    if (distance < least) {
+      least = distance;
+      nearest = fmt::format("Did you mean {}? ", known);
+    }
+  }
+  return fmt::format("{}`rbm {} --help` lists them all.", nearest, command_);
+}
+
+std::string Arguments::text(const std::string& name) const {
+  if (given(name)) return values_.at(name).back();
+  const Flag* flag = find(name);
+  return flag != nullptr ? flag->fallback : "";
+}
+
+uint64_t Arguments::count(const std::string& name, uint64_t minimum, uint64_t maximum) const {
+  const std::string value = text(name);
+  const char* end = value.data() + value.size();
+  uint64_t number = 0;
+  const auto parsed = std::from_chars(value.data(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end || number < minimum || number > maximum) {
+    refuse("{} must be a whole number from {} to {}, not {}.", find(name)->spelling(), minimum,
+           maximum, in_quotes(value));
+  }
+  return number;
+}
+
+rbm::Options Arguments::options(const std::string& group) const {
+  rbm::Options out;
+  for (const Flag& flag : flags_) {
+    if (flag.group != group) continue;
+    for (const std::string& value : all(flag.name)) out.emplace_back(flag.option, value);
+  }
+  return out;
+}
+
+void set(rbm::Options& options, const std::string& name, const std::string& value) {
+  std::erase_if(options, [&](const auto& each) { return each.first == name; });
+  options.emplace_back(name, value);
+}
+
+}  // namespace cli

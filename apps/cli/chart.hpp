@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cli {
+
+/// A line chart, with a band around each line.
+struct Chart {
+  struct Point {
+    double x = 0, y = 0, low = 0, high = 0;
+  };
+  struct Series {
+    std::string name;
+    std::vector<Point> points;
+  };
+
+  std::string title, x_label;
+  bool logarithmic = false;  ///< in y
+  /// Lets the first tenth of each line run off the chart if it would flatten the rest.
+  bool settles = false;
+  std::vector<Series> series{};
+
+  /// A <figure> with inline SVG; empty if there is nothing to draw.
+  std::string html() const;
+};
+
+}  // namespace cli

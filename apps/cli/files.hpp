@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace cli {
+
+bool exists(const std::string& path);
+/// Such as /dev/null or a named pipe, which is written in place.
+bool is_device(const std::string& path);
+/// Through any links. "-" is whatever file standard input comes from.
+bool same_file(const std::string& input, const std::string& output);
+/// `path` with `ending`, such as ".csv", in place of its own.
+std::string with_ending(const std::string& path, const std::string& ending);
+std::string file_name(const std::string& path);
+
+std::string read_file(const std::string& path, size_t most_bytes = size_t{1} << 30);
+/// Changes with the file's bytes.
+std::string fingerprint_file(const std::string& path);
+
+/// Refuses a path that replace_file could not write.
+void check_writable(const std::string& path);
+/// Leaves either the old file or the new one, whatever happens.
+void replace_file(const std::string& path, std::string_view bytes);
+/// With its parents. False if it was there already.
+bool make_directory(const std::string& path);
+
+/// A new directory that is removed with everything in it.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  ~TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+
+  std::string path(const std::string& name) const { return root_ + '/' + name; }
+
+ private:
+  std::string root_;
+};
+
+/// Sends all of `bytes`; returns 0 or an errno.
+int write_all(int descriptor, std::string_view bytes);
+
+}  // namespace cli
