@@ -144,13 +144,13 @@ void Arguments::read_config(const std::string& path) {
              advice_for("--" + replaced(item.name, "_", "-")));
     }
     Texts values = item.inputs;
-    if (flag->kind != Flag::kList) values = {join(values, ",")};
+    if (flag->kind != Flag::kList && flag->kind != Flag::kRepeated) values = {join(values, ",")};
     if (flag->kind == Flag::kBoolean || flag->kind == Flag::kSwitch) {
       values[0] = true_or_false(values[0], place);
     } else if (flag->placeholder == "N" || flag->placeholder == "X") {
       values[0] = replaced(values[0], "_", "");  // as in 10_000
     }
-    if (!read.emplace(flag->name, values).second) refuse("{} is set twice.", place);
+    if (!values.empty() && !read.emplace(flag->name, values).second) refuse("{} is set twice.", place);
   }
   values_.merge(read);  // keeps what the command line gave
 }

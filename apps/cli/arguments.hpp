@@ -15,7 +15,8 @@ struct Flag {
   enum Kind {
     kPositional,
     kValue,
-    kList,    ///< one or more values after the flag
+kRepeated, ///< every value counts, each after a flag of its own
+ kList,    ///< one or more values after the flag
     kSwitch,  ///< --x
     kBoolean  ///< --x and --no-x
   };

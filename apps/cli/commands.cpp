@@ -7,6 +7,11 @@
 namespace cli {
 namespace {
 
+constexpr std::pair<const char*, const char*> kPlaceholders[] = {
+{"estimator", "SPEC"}, {"sampler", "SPEC"}, {"visible", "SPEC"}, {"hidden_type", "SPEC"},
+{"plugin_path", "PATH"}, {"weight_file", "FILE"}, {"snapshots", "PREFIX"}, {"shape", "HxW"},
+{"columns", "COLUMNS"}, {"ignore", "COLUMNS"}, {"column_type", "COLUMNS=SPEC"}};
+
 Flag word(const char* name, const char* placeholder, const char* help) {
   return {name, Flag::kPositional, placeholder, help, "", 0, true};
 }
@@ -47,10 +52,10 @@ Flag library_flag(const std::string& group, const Json& option) {
   // What a declaration cannot say.
   if (group == "write" && flag.name == "format") flag.name = "output_format";
   if (group == "sample" && flag.name == "count") flag.letter = 'n';
-  if (flag.name == "weights") flag.input = true;
-  if (flag.name == "plugin_path") flag.placeholder = "PATH";
-  for (const char* plugin : {"estimator", "sampler", "visible", "hidden_type"}) {
-    if (flag.name == plugin) flag.placeholder = "SPEC";
+  flag.input = flag.name.ends_with("_file");
+  if (flag.help.ends_with("may be repeated")) flag.kind = Flag::kRepeated;
+  for (const auto& [name, placeholder] : kPlaceholders) {
+    if (flag.name == name) flag.placeholder = placeholder;
   }
   return flag;
 }

@@ -96,11 +96,12 @@ Json log_records(const Json& history) {
     const std::string validation =
         "validation_" + (likelihood ? "log_likelihood_" + metric : metric);
     for (const auto& [key, value] : entry.items()) {
-      if (value.is_number()) record[key == "validation" ? validation : key] = value;
+      if (value.is_number() && key != "estimator") record[key == "validation" ? validation : key] = value;
     }
     const Json metrics = entry.value("metrics", Json::object());
     for (const auto& [key, value] : metrics.items()) {
-      if (value.is_number() && key != "estimator" && key != "seed") record.emplace(key, value);
+      const bool taken = record.contains(key) || key == "estimator" || key == "seed";
+if (value.is_number() && !taken) record[key] = value;
     }
   }
   return records;
