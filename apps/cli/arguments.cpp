@@ -150,7 +150,8 @@ void Arguments::read_config(const std::string& path) {
     } else if (flag->placeholder == "N" || flag->placeholder == "X") {
       values[0] = replaced(values[0], "_", "");  // as in 10_000
     }
-    if (!values.empty() && !read.emplace(flag->name, values).second) refuse("{} is set twice.", place);
+    if (!values.empty() && !read.emplace(flag->name, values).second)
+      refuse("{} is set twice.", place);
   }
   values_.merge(read);  // keeps what the command line gave
 }

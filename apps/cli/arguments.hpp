@@ -15,10 +15,10 @@ struct Flag {
   enum Kind {
     kPositional,
     kValue,
-kRepeated, ///< every value counts, each after a flag of its own
- kList,    ///< one or more values after the flag
-    kSwitch,  ///< --x
-    kBoolean  ///< --x and --no-x
+    kRepeated,  ///< every value counts, each after a flag of its own
+    kList,      ///< one or more values after the flag
+    kSwitch,    ///< --x
+    kBoolean    ///< --x and --no-x
   };
 
   std::string name;  ///< batch_size is spelled --batch-size

@@ -7,10 +7,17 @@
 namespace cli {
 namespace {
 
-constexpr std::pair<const char*, const char*> kPlaceholders[] = {
-{"estimator", "SPEC"}, {"sampler", "SPEC"}, {"visible", "SPEC"}, {"hidden_type", "SPEC"},
-{"plugin_path", "PATH"}, {"weight_file", "FILE"}, {"snapshots", "PREFIX"}, {"shape", "HxW"},
-{"columns", "COLUMNS"}, {"ignore", "COLUMNS"}, {"column_type", "COLUMNS=SPEC"}};
+constexpr std::pair<const char*, const char*> kPlaceholders[] = {{"estimator", "SPEC"},
+                                                                 {"sampler", "SPEC"},
+                                                                 {"visible", "SPEC"},
+                                                                 {"hidden_type", "SPEC"},
+                                                                 {"plugin_path", "PATH"},
+                                                                 {"weight_file", "FILE"},
+                                                                 {"snapshots", "PREFIX"},
+                                                                 {"shape", "HxW"},
+                                                                 {"columns", "COLUMNS"},
+                                                                 {"ignore", "COLUMNS"},
+                                                                 {"column_type", "COLUMNS=SPEC"}};
 
 Flag word(const char* name, const char* placeholder, const char* help) {
   return {name, Flag::kPositional, placeholder, help, "", 0, true};

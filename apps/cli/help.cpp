@@ -18,7 +18,7 @@ std::string usage_of(const Flag& flag) {
 
 std::string help_line(const Flag& flag) {
   std::string text = flag.help;
-if (!text.empty()) text[0] = static_cast<char>(std::toupper(text[0]));
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(text[0]));
   if (flag.kind == Flag::kBoolean && !flag.fallback.empty()) {
     text += flag.fallback == "true" ? " [on]" : " [off]";
   } else if (!flag.fallback.empty()) {

@@ -96,12 +96,13 @@ Json log_records(const Json& history) {
     const std::string validation =
         "validation_" + (likelihood ? "log_likelihood_" + metric : metric);
     for (const auto& [key, value] : entry.items()) {
-      if (value.is_number() && key != "estimator") record[key == "validation" ? validation : key] = value;
+      if (value.is_number() && key != "estimator")
+        record[key == "validation" ? validation : key] = value;
     }
     const Json metrics = entry.value("metrics", Json::object());
     for (const auto& [key, value] : metrics.items()) {
       const bool taken = record.contains(key) || key == "estimator" || key == "seed";
-if (value.is_number() && !taken) record[key] = value;
+      if (value.is_number() && !taken) record[key] = value;
     }
   }
   return records;

@@ -1,0 +1,131 @@
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "workspace.hpp"
+
+namespace testing {
+namespace {
+
+// It would run into the hang limit, were it not refused first.
+const std::string endless_training = "train data.csv --epochs 100000000 ";
+
+void fill_disk() {
+  const rlimit bytes{400, 400};
+  setrlimit(RLIMIT_FSIZE, &bytes);
+}
+
+void close_pipe(int stream) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) _exit(126);
+  close(ends[0]);
+  dup2(ends[1], stream);
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Workspace, "an output never replaces an input") {
+  train_quickly();
+  write("valid.csv", read("data.csv"));
+  write("c.toml", "hidden = 6\n");
+  write("s.000002.safetensors", read("m"));
+  write("r.curves.csv", read("data.csv"));
+  REQUIRE(symlink("data.csv", path("link.csv").c_str()) == 0);
+  const std::string data = read("data.csv"), model = read("m");
+  for (const std::string& line :
+       Words{endless_training + "-o ./data.csv", endless_training + "-o link.csv",
+             endless_training + "-o valid.csv --validation valid.csv",
+             endless_training + "-o c.toml --config c.toml", endless_training + "-o m --init m",
+             endless_training + "-o m --init m.checkpoint",
+             endless_training + "-o n --checkpoint data.csv",
+             endless_training + "-o valid.csv --weight-file valid.csv",
+             endless_training + "-o n --init s.000002.safetensors --snapshots s",
+             "score m data.csv -o m", "transform m data.csv -o data.csv",
+             "impute m link.csv -o data.csv", "sample m -o m",
+             "sample m --start data.csv -o data.csv", "report m r.curves.csv -o r.html"}) {
+    refuses(line, "would replace the input");
+  }
+  const auto from_data = [] { dup2(open("data.csv", O_RDONLY), STDIN_FILENO); };
+  CHECK(rbm("impute m - -o data.csv", from_data).status == 2);
+  CHECK(read("data.csv") == data);
+  CHECK(read("m") == model);
+}
+
+TEST_CASE_FIXTURE(Workspace, "an unwritable destination is found before training") {
+  REQUIRE(mkdir(path("locked").c_str(), 0555) == 0);
+  refuses(endless_training + "-o absent/m", "absent/m cannot be written");
+  refuses(endless_training + "-o locked", "is a directory");
+  // Root writes anywhere until it gives that up.
+  const Outcome outcome =
+      rbm(endless_training + "-o locked/m", [] { prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE); });
+  CHECK(outcome.status == 2);
+  CHECK(contains(outcome.err, "locked/m cannot be written: Permission denied"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "a full disk leaves the last good files whole, and no litter") {
+  train_quickly();
+  succeeds("transform m data.csv -o hidden.csv");
+  const Words before = listing();
+  const std::string contents = read("m") + read("m.checkpoint") + read("hidden.csv");
+  for (const char* line : {"train data.csv -o m --hidden 6 --epochs 9 --resume -q",
+                           "train data.csv -o m --epochs 1 --checkpoint /dev/null -q",
+                           "transform m data.csv -o hidden.csv"}) {
+    const Outcome outcome = rbm(line, fill_disk);
+    CHECK_MESSAGE(outcome.status == 1, line, ": ", outcome.err);
+    CHECK(contains(outcome.err, "File too large"));
+    CHECK(listing() == before);
+    CHECK(read("m") + read("m.checkpoint") + read("hidden.csv") == contents);
+  }
+  for (const char* line : {"score m data.csv", "eval m data.csv"}) {
+    const Outcome outcome = rbm(line, [] { dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO); });
+    CHECK(outcome.status == 1);
+    CHECK(contains(outcome.err, "No space left"));
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "a closed pipe ends output quietly, and does not stop training") {
+  const std::string training = "train data.csv -o m --epochs 5";
+  CHECK(rbm(training, [] { close_pipe(STDERR_FILENO); }).status == 0);
+  const std::string model = read("m");
+  CHECK(rbm(training, [] { close(STDERR_FILENO); }).status == 0);
+  CHECK(read("m") == model);
+  for (const char* line : {"score m data.csv", "inspect m", "--help"}) {
+    const Outcome outcome = rbm(line, [] { close_pipe(STDOUT_FILENO); });
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err.empty());
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "a divergence leaves the earlier model whole") {
+  write("real.csv", read_file(source("tests/reference/real_5.csv")));
+  write("m", "an earlier model");
+  const Outcome outcome = rbm("train real.csv -o m --optimizer sgd --learning-rate 1000");
+  CHECK(outcome.status == 1);
+  CHECK(contains(outcome.err, "--learning-rate"));
+  CHECK(read("m") == "an earlier model");
+}
+
+TEST_CASE_FIXTURE(Workspace, "damaged, newer and unusable models are refused by name") {
+  train_quickly();
+  for (const std::string name : {"m", "m.checkpoint"}) {
+    std::string bytes = read(name);
+    bytes[bytes.size() - 7] ^= 1;
+    write(name, bytes);
+  }
+  refuses("eval m data.csv", "checksum");
+  refuses("train data.csv -o m --hidden 6 --epochs 5 --resume", "m.checkpoint");
+
+  write("m", zero_model({{"hidden", "bernoulli"}}));
+  CHECK(json("eval m data.csv").at("log_z").get<double>() == doctest::Approx(13 * std::log(2)));
+  write("m", zero_model({{"rbmkit_format", "2"}}));
+  refuses("eval m data.csv", "format version \"2\"");
+  write("m", zero_model({{"hidden", "mystery"}}));
+  refuses("eval m data.csv", "\"mystery\"");
+}
+
+}  // namespace testing
