@@ -1,3 +1,6 @@
+if(NOT TARGET rbm)
+  return()
+endif()
 find_package(CLI11 REQUIRED)
 
 # `rbm new-plugin` carries its templates, so it needs no files beside it.

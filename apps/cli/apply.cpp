@@ -65,8 +65,8 @@ void impute(Session& session) {
 void sample(Session& session) {
   write_rows(session, [&] {
     const rbm::Model model = session.load("model");
-    return session.context.sample(model, session.arguments.options("sample"),
-                                  session.read("start"));
+    const rbm::Data start = session.read("start");
+    return session.context.sample(model, session.arguments.options("sample"), start);
   });
 }
 

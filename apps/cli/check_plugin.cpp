@@ -31,6 +31,10 @@ class OutputToErrors {
 };
 
 Json check_here(Session& session) {
+  session.context.on_log([&](rbm_log_level level, std::string_view message) {
+    level == RBM_LOG_INFO ? session.console.info(fmt::format("{}{}", kChecking, message))
+                          : session.console.warn(message);
+  });
   const OutputToErrors redirected;
   const OnInterrupt end_at_once(nullptr);  // the plugin may never return
   return parse(session.context.check_plugin(session.arguments.text("file"),

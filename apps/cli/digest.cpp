@@ -30,10 +30,10 @@ Json digest(const Json& model_description) {
   Json out = {{"visible", layer_text(model_description.at("visible"))},
               {"hidden", layer_text(model_description.at("hidden"))},
               {"parameters", model_description.at("parameters")}};
-  if (model_description.contains("image")) {
-    out["image"] = replaced(display(model_description["image"]), ", ", " x ");
-  } else if (const Json& columns = model_description.at("schema"); columns.is_array()) {
-    out["columns"] = shortened(columns, 20, "name");
+  if (model_description.contains("image_shape")) {
+    out["image"] = replaced(display(model_description["image_shape"]), ", ", " x ");
+  } else {
+    out["columns"] = shortened(model_description.at("columns"), 20, "name");
     for (Json& column : out["columns"]) {
       if (column.contains("labels")) column["labels"] = shortened(column["labels"], 6);
     }

@@ -12,8 +12,8 @@ std::string image_shape(const Session& session, const Json& model_description) {
   if (session.arguments.given("shape")) return session.arguments.text("shape");
   const Json& visible = model_description.at("visible");
   if (visible.at("columns") != visible.at("variables")) return "";
-  if (model_description.contains("image")) {
-    return replaced(display(model_description["image"]), ", ", "x");
+  if (model_description.contains("image_shape")) {
+    return replaced(display(model_description["image_shape"]), ", ", "x");
   }
   // Such as MNIST saved as text. A small table is too often a square by chance.
   const size_t columns = visible.at("columns");

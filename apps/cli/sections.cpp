@@ -61,14 +61,13 @@ std::string samples_table(const rbm::Data& samples) {
   return "<figure><figcaption>Samples</figcaption>" + html_table(rows) + "</figure>\n";
 }
 
-std::string activity_figures(Session& session, const rbm::Data& transformed, size_t hidden) {
-  // Any columns that were carried through from the data come first.
+std::string activity_figures(Session& session, const rbm::Data& transformed) {
   const std::vector<float> values = transformed.values();
-  const size_t rows = transformed.rows(), columns = transformed.columns();
+  const size_t rows = transformed.rows(), hidden = transformed.columns();
   std::vector<float> pictured;
   std::vector<double> means(hidden);
   for (size_t row = 0; row < rows; ++row) {
-    const float* units = &values[(row + 1) * columns - hidden];
+    const float* units = &values[row * hidden];
     if (row < kPictured) pictured.insert(pictured.end(), units, units + hidden);
     for (size_t unit = 0; unit < hidden; ++unit) means[unit] += units[unit];
   }
@@ -138,8 +137,8 @@ std::string portrait_section(Session& session, const rbm::Model& model, const rb
               ? samples_table(samples)
               : html_picture("Samples",
                              session.to_bytes(samples, {{"format", "png"}, {"shape", shape}}));
-  html += activity_figures(session, session.context.transform(model, data ? data : samples),
-                           description.at("hidden").at("columns"));
+  html += activity_figures(
+      session, session.context.transform(model, data ? data : samples, {{"carry", "false"}}));
   return html_row(html);
 }
 

@@ -1,7 +1,5 @@
 #include "session.hpp"
 
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 
 #include "errors.hpp"
@@ -71,16 +69,9 @@ void Session::check_output(const std::string& path) const {
 }
 
 void Session::write(const rbm::Data& data, const std::string& path) {
-  const rbm::Options options = arguments.options("write");
   console.clear();
-  if (path == "-" && isatty(STDOUT_FILENO) != 0) {
-    for (const std::string& line : split(to_bytes(data, options), '\n')) {
-      print(replaced(printable(line), "\\x09", "\t") + '\n');
-    }
-    return;
-  }
   try {
-    context.write(data, path, options);
+    context.write(data, path, arguments.options("write"));
   } catch (const rbm::Error&) {
     if (path == "-") check_output_open();
     throw;
