@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compute/random.hpp"
+#include "model/context.hpp"
+
+namespace rbmkit {
+
+/// A statistical check fails beyond this many standard errors: by chance, once in millions.
+inline constexpr double kMostStandardErrors = 5.5;
+
+/// The plugin under test, and the findings so far.
+struct Suite {
+  struct Finding {
+    std::string name;
+    bool passed;
+    std::string message;
+  };
+
+  /// `check` returns what it found, or throws what is wrong. Returns whether it passed.
+  bool run(const std::string& name, const std::function<std::string()>& check);
+
+  /// Values drawn evenly from [-limit, limit], the same for the same seed and purpose.
+  std::vector<float> noise(std::string_view purpose, size_t count, float limit) const;
+
+  std::string spec() const { return Spec{plugin->entry.name, options}.text(); }
+
+  Context& context;
+  Key key;
+  std::shared_ptr<const Plugin> plugin{};
+  NamedTexts options{};
+  std::vector<Finding> findings{};
+};
+
+void check_unit(Suite& suite);
+void check_sampler(Suite& suite);
+void check_estimator(Suite& suite);
+
+}  // namespace rbmkit
