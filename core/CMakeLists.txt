@@ -39,3 +39,18 @@ rbm_add_part(infer 1 rbm_evaluate)
 rbm_add_part(train 1 rbm_evaluate)
 
 rbm_add_part(check 1 rbm_evaluate)
+
+# librbm: the C API over all the parts, which is all that it exports.
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.cpp)
+set(api_exports ${CMAKE_CURRENT_SOURCE_DIR}/src/api/exports.map)
+add_library(rbm SHARED ${api_sources})
+add_library(rbm::rbm ALIAS rbm)
+target_link_libraries(rbm PUBLIC rbm_headers PRIVATE rbm_train rbm_infer rbm_check)
+target_compile_definitions(rbm PRIVATE RBM_VERSION_TEXT="${PROJECT_VERSION}")
+target_compile_features(rbm INTERFACE cxx_std_20)
+# Never unloaded: worker threads and plugins outlive a host's dlclose.
+target_link_options(rbm PRIVATE LINKER:--version-script=${api_exports} LINKER:-z,nodelete)
+set_target_properties(rbm PROPERTIES SOVERSION 1 LINK_DEPENDS ${api_exports})
+rbm_optimize(rbm 1)
+# A host that builds only its own target still gets the plugins.
+add_dependencies(rbm rbm_plugins)

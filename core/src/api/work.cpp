@@ -1,0 +1,152 @@
+// Models, and the jobs that need plugins.
+#include "api/handles.hpp"
+#include "check/check.hpp"
+#include "compute/random.hpp"
+#include "evaluate/diagnose.hpp"
+#include "evaluate/evaluate.hpp"
+#include "infer/infer.hpp"
+#include "model/model_file.hpp"
+#include "train/trainer.hpp"
+
+namespace rbmkit::api {
+namespace {
+
+/// A call that may use plugins and OpenBLAS.
+class Work : public Call {
+ public:
+  explicit Work(rbm_context* context) : Call(context), active_(core().pool) {
+    // Discovery runs before the host can listen, so its findings wait for the first use.
+    if (!context->callbacks.log || std::exchange(context->warned, true)) return;
+    for (const auto& problem : core().registry.problems()) {
+      core().host.warn(fmt::format("{}: {}", problem.path, problem.message));
+    }
+  }
+
+ private:
+  Pool::Active active_;
+};
+
+template <class Handle, class Job>
+rbm_status run_on_data(const char* name, Job job, OptionList (*declared)(), rbm_context* context,
+                       const rbm_model* model, const rbm_data* data, rbm_options options,
+                       Handle** out) noexcept {
+  return produce(out, [&] {
+    const Work work(context);
+    const Options given(name, declared(), named_texts(options));
+    return job(work.core(), required(model, "model")->value, required(data, "data")->value, given);
+  });
+}
+
+/// The first is the context's own. The others have the 53 bits that an option can hold.
+uint64_t next_sample_seed(rbm_context& context) {
+  const uint64_t call = context.unseeded_samples++;
+  return call == 0 ? context.seed : Key{context.seed}.with("sample").with(call).value >> 11;
+}
+
+template <class Handle>
+const auto* value_or_null(const Handle* handle) {
+  return handle ? &handle->value : nullptr;
+}
+
+}  // namespace
+}  // namespace rbmkit::api
+
+using namespace rbmkit;
+using namespace rbmkit::api;
+
+rbm_status rbm_model_load(rbm_context* context, const char* path, rbm_model** out) {
+  return produce(out, [&] { return load_model(Work(context).core(), required(path, "path")); });
+}
+
+rbm_status rbm_model_save(rbm_context* context, const rbm_model* model, const char* path) {
+  return guard([&] {
+    save_model(Work(context).core(), required(model, "model")->value, required(path, "path"));
+  });
+}
+
+rbm_status rbm_model_from_bytes(rbm_context* context, const void* bytes, size_t size,
+                                rbm_model** out) {
+  return produce(out, [&] {
+    const std::string_view view(static_cast<const char*>(required(bytes, "bytes")), size);
+    return model_from_bytes(Work(context).core(), view);
+  });
+}
+
+rbm_status rbm_model_to_bytes(const rbm_model* model, rbm_result** out) {
+  return produce(out, [&] {
+    Result result;
+    result.bytes = model_to_bytes(required(model, "model")->value);
+    return result;
+  });
+}
+
+rbm_status rbm_model_describe(const rbm_model* model, rbm_result** out) {
+  return produce(out, [&] { return describe_model(required(model, "model")->value); });
+}
+
+void rbm_model_destroy(rbm_model* model) { delete model; }
+
+rbm_status rbm_train(rbm_context* context, const rbm_data* data, const rbm_data* validation,
+                     const rbm_model* initial, rbm_options options, rbm_model** out,
+                     rbm_result** summary) {
+  if (summary) *summary = nullptr;
+  std::unique_ptr<rbm_result> report;
+  const rbm_status status = produce(out, [&] {
+    const Work work(context);
+    const Options given("train", train_options(), named_texts(options));
+    Trained trained = train(work.core(), required(data, "data")->value, value_or_null(validation),
+                            value_or_null(initial), given);
+    report = std::make_unique<rbm_result>(rbm_result{std::move(trained.summary)});
+    return std::move(trained.model);
+  });
+  if (summary && status == RBM_OK) *summary = report.release();
+  return status;
+}
+
+rbm_status rbm_evaluate(rbm_context* context, const rbm_model* model, const rbm_data* data,
+                        rbm_options options, rbm_result** out) {
+  return run_on_data("evaluate", evaluate, evaluate_options, context, model, data, options, out);
+}
+
+rbm_status rbm_diagnose(rbm_context* context, const rbm_model* model, const rbm_data* data,
+                        rbm_options options, rbm_result** out) {
+  return run_on_data("diagnose", diagnose, diagnose_options, context, model, data, options, out);
+}
+
+rbm_status rbm_score(rbm_context* context, const rbm_model* model, const rbm_data* data,
+                     rbm_options options, rbm_data** out) {
+  return run_on_data("score", score, score_options, context, model, data, options, out);
+}
+
+rbm_status rbm_transform(rbm_context* context, const rbm_model* model, const rbm_data* data,
+                         rbm_options options, rbm_data** out) {
+  return run_on_data("transform", transform, transform_options, context, model, data, options, out);
+}
+
+rbm_status rbm_impute(rbm_context* context, const rbm_model* model, const rbm_data* data,
+                      rbm_options options, rbm_data** out) {
+  return run_on_data("impute", impute, impute_options, context, model, data, options, out);
+}
+
+rbm_status rbm_sample(rbm_context* context, const rbm_model* model, const rbm_data* start,
+                      rbm_options options, rbm_data** out) {
+  return produce(out, [&] {
+    const Work work(context);
+    required(model, "model");
+    NamedTexts texts = named_texts(options);
+    if (!Options("sample", sample_options(), texts).given("seed")) {
+      texts.emplace_back("seed", std::to_string(next_sample_seed(*context)));
+    }
+    const Options given("sample", sample_options(), texts);
+    return sample(work.core(), model->value, value_or_null(start), given);
+  });
+}
+
+rbm_status rbm_check_plugin(rbm_context* context, const char* path, rbm_options options,
+                            rbm_result** out) {
+  return produce(out, [&] {
+    const Work work(context);
+    const Options given("check_plugin", check_options(), named_texts(options));
+    return check_plugin(work.core(), required(path, "path"), given);
+  });
+}
