@@ -3,6 +3,7 @@ project(rbmkit VERSION 1.0.0 LANGUAGES C CXX
         DESCRIPTION "Train, evaluate and use restricted Boltzmann machines")
 
 option(RBM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(RBM_INSTALL "Generate install rules" ON)
 option(RBM_BUILD_CLI "Build the rbm command" ON)
 set(RBM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -18,6 +19,9 @@ include(cmake/RbmAddPlugin.cmake)
 add_subdirectory(core)
 add_subdirectory(plugins)
 add_subdirectory(apps)
+if(RBM_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 if(RBM_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
