@@ -23,8 +23,9 @@ rbm_add_part(support 1 rbm_headers fmt::fmt)
 rbm_add_part(io 2 rbm_support nlohmann_json::nlohmann_json ZLIB::ZLIB PNG::PNG)
 
 rbm_add_part(data 2 rbm_io)
-# Lets the loops over a row's cells, which choose between values, be vectorised.
+# These let the loops that convert a row's cells be vectorised.
 target_compile_options(rbm_data PRIVATE -fopenmp-simd -fno-trapping-math)
+set_source_files_properties(src/io/table.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 rbm_add_part(compute 2 rbm_support PkgConfig::RBM_HIGHWAY PkgConfig::RBM_OPENBLAS TBB::tbb)
 

@@ -6,6 +6,7 @@
 
 #include "data/header.hpp"
 #include "io/table.hpp"
+#include "io/text.hpp"
 #include "support/options.hpp"
 
 namespace rbmkit {
@@ -14,8 +15,6 @@ namespace {
 constexpr size_t kMostGuessedLabels = 1000;
 constexpr size_t kSmallestFamily = 16;
 
-bool is_digit_char(char letter) { return letter >= '0' && letter <= '9'; }
-
 bool one_of(const std::string& word, std::string_view words) {
   return words.find(' ' + word + ' ') != std::string_view::npos;
 }
@@ -23,7 +22,7 @@ bool one_of(const std::string& word, std::string_view words) {
 /// The runs of letters and of digits in a text, in lower case; "userId" is two words.
 std::vector<std::string> tokens_of(const std::string& text) {
   const auto sort = [](char letter) {
-    if (is_digit_char(letter)) return 'd';
+    if (is_digit(letter)) return 'd';
     if (letter >= 'A' && letter <= 'Z') return 'A';
     return (letter >= 'a' && letter <= 'z') || (letter & 0x80) != 0 ? 'a' : ' ';
   };
@@ -45,7 +44,7 @@ bool looks_like_date(const std::string& text) {
   bool month = false;
   const auto tokens = tokens_of(text);
   for (const std::string& token : tokens) {
-    if (is_digit_char(token[0])) {
+    if (is_digit(token[0])) {
       ++numbers;
       years += token.size() == 4 && (token.starts_with("19") || token.starts_with("20"));
     } else if (one_of(token.substr(0, 3), " jan feb mar apr may jun jul aug sep oct nov dec ")) {
@@ -196,7 +195,7 @@ std::vector<Kind> guess_kinds(const Table& table, Survey& survey) {
     kinds[c] = kind_of_numbers(survey.moments[c], survey.tallies[c]);
     (survey.moments[c].constant() ? constant : varying).push_back(c);
     std::string stem = table.name(c);
-    std::erase_if(stem, is_digit_char);
+    std::erase_if(stem, is_digit);
     if (survey.moments[c].whole || table.image()) families[stem].push_back(c);
   }
 

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "io/table.hpp"
+#include "io/text.hpp"
 #include "support/error.hpp"
 #include "support/options.hpp"
 
@@ -115,14 +116,6 @@ Header::Assignment Header::assignment(std::string_view flag, const std::string& 
   return {select(flag, text.substr(0, equals)), text.substr(equals + 1)};
 }
 
-std::string folded(std::string_view text) {
-  const size_t first = text.find_first_not_of(' ');
-  if (first == std::string_view::npos) return {};
-  std::string out(text.substr(first, text.find_last_not_of(' ') - first + 1));
-  for (char& letter : out) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return out;
-}
+std::string folded(std::string_view text) { return lower_case(trim(text)); }
 
 }  // namespace rbmkit

@@ -1,11 +1,11 @@
 #include "data/matching.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
 #include "data/summary.hpp"
+#include "io/cell.hpp"
 #include "io/table.hpp"
 #include "support/error.hpp"
 
@@ -67,10 +67,7 @@ std::string categories_text(const Variable& variable) {
 }  // namespace
 
 double number_in(const std::string& text) {
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  if (parsed.ec == std::errc() && parsed.ptr == end && !std::isnan(number)) return number;
+  if (const auto number = parse_number(text)) return *number;
   const std::string word = folded(text);
   if (word == "true" || word == "yes") return 1;
   return word == "false" || word == "no" ? 0 : kNoCode;

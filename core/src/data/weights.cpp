@@ -46,6 +46,10 @@ constexpr size_t bits_set(uint64_t word) {
   return ((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56;
 }
 
+constexpr size_t differences(const Stretch& a, const Stretch& b) {
+  return bits_set((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]));
+}
+
 class Sequences {
  public:
   Sequences(const Table& table, double identity)
@@ -83,16 +87,18 @@ class Sequences {
     }
   }
 
-  bool alike(size_t i, size_t j) const {
-    const Stretch *a = &stretches_[i * length_], *b = &stretches_[j * length_];
-    size_t differences = 0;
-    for (const Stretch* end = a + length_; a != end; ++a, ++b) {
-      uint64_t differing = 0;
-      for (size_t bit = 0; bit < a->size(); ++bit) differing |= (*a)[bit] ^ (*b)[bit];
-      differences += bits_set(differing);
-      if (differences > most_differences_) return false;
+  /// Calls found(i) for each sequence i in [first, end) that is like sequence j.
+  template <class Found>
+  void find_alike(size_t j, size_t first, size_t end, const Found& found) const {
+    const size_t length = length_, most = most_differences_;
+    const Stretch* other = &stretches_[j * length];
+    const Stretch start = *other;
+    const Stretch* one = &stretches_[first * length];
+    for (size_t i = first; i < end; ++i, one += length) {
+      size_t count = differences(*one, start);
+      for (size_t s = 1; count <= most && s < length; ++s) count += differences(one[s], other[s]);
+      if (count <= most) found(i);
     }
-    return true;
   }
 
  private:
@@ -112,12 +118,10 @@ std::vector<float> alignment_weights(const Table& table, double identity, Host& 
     if (host.collective.size() == 1) host.check_cancelled();
     host.progress("sequence weights", first, mine);
     for (size_t j = first + 1; j < all; ++j) {
-      const size_t end = std::min({first + kBand, mine, j});
-      for (size_t i = first; i < end; ++i) {
-        if (!sequences.alike(i, j)) continue;
+      sequences.find_alike(j, first, std::min({first + kBand, mine, j}), [&](size_t i) {
         ++neighbours[i];
         ++neighbours[j];
-      }
+      });
     }
   }
   host.progress("sequence weights", mine, mine);

@@ -25,7 +25,7 @@ double share_on(const Variable& variable, double state) {
 
 }  // namespace
 
-Decoder::Decoder(const Model& model, double brightest)
+StateDecoder::StateDecoder(const Model& model, double brightest)
     : schema_(*model.schema), visible_(model.network.visible()), brightest_(brightest) {
   size_t column = 0;
   for (const Variable& variable : schema_.variables()) {
@@ -34,7 +34,7 @@ Decoder::Decoder(const Model& model, double brightest)
   }
 }
 
-double Decoder::value(size_t index, const float* states, bool nearest) const {
+double StateDecoder::value(size_t index, const float* states, bool nearest) const {
   const Variable& variable = schema_.variables()[index];
   const float* own = states + first_columns_[index];
   if (const size_t count = variable.categories(); count > 0) {
@@ -59,7 +59,7 @@ double Decoder::value(size_t index, const float* states, bool nearest) const {
   return with_useful_digits(state * variable.scale + variable.offset, variable.scale);
 }
 
-std::vector<std::string> Decoder::state_names(size_t index) const {
+std::vector<std::string> StateDecoder::state_names(size_t index) const {
   const Variable& variable = schema_.variables()[index];
   std::vector<std::string> names = variable.labels;
   for (const double value : variable.values) names.push_back(fmt::format("{}", value));
@@ -67,7 +67,7 @@ std::vector<std::string> Decoder::state_names(size_t index) const {
   return {variable.domain == RBM_DOMAIN_SIGN && !variable.intensity ? "-1" : "0", "1"};
 }
 
-double Decoder::probability(size_t index, const float* means, size_t state) const {
+double StateDecoder::probability(size_t index, const float* means, size_t state) const {
   const Variable& variable = schema_.variables()[index];
   const float* own = means + first_columns_[index];
   if (variable.categories() == 1) return 1;
@@ -76,7 +76,7 @@ double Decoder::probability(size_t index, const float* means, size_t state) cons
   return state == 1 ? on : 1 - on;
 }
 
-Column Decoder::column(size_t index) const {
+Column StateDecoder::column(size_t index) const {
   const Variable& variable = schema_.variables()[index];
   const auto& names = schema_.header().names;
   return {names.empty() ? "" : names[variable.position], variable.labels, variable.boolean};

@@ -10,10 +10,10 @@
 namespace rbmkit {
 
 /// Turns visible states, or means of them, back into the data's terms. `states` is a whole row.
-class Decoder {
+class StateDecoder {
  public:
   /// A binarised unit that is on comes out as `brightest`.
-  Decoder(const Model& model, double brightest);
+  StateDecoder(const Model& model, double brightest);
 
   /// The index of a variable's label, or else its number. The mean of a variable with categories
   /// gives the most probable one; so does that of any unit with listed states, if `nearest`.

@@ -186,7 +186,7 @@ class Imputer {
   const Schema& schema_;
   const Table& table_;
   const Dataset& data_;
-  Decoder decoder_;
+  StateDecoder decoder_;
   bool nearest_;
   std::vector<uint8_t> gaps_;
   std::vector<Column> columns_;

@@ -105,7 +105,7 @@ class Clamps {
   std::vector<double> typed_;
 };
 
-TableBuilder sample_table(const Schema& schema, const Decoder& decoder, size_t count) {
+TableBuilder sample_table(const Schema& schema, const StateDecoder& decoder, size_t count) {
   std::vector<Column> columns;
   bool exact_in_floats = true;
   for (const size_t v : schema.data_order()) {
@@ -141,7 +141,7 @@ Table sample(Context& context, const Model& model, const Table* start, const Opt
   const size_t steps = options.count("steps"), columns = model.network.visible().columns();
   const bool means = options.flag("means");
   const Clamps clamps(context, model, options, start != nullptr);
-  const Decoder decoder(model, 1);
+  const StateDecoder decoder(model, 1);
   TableBuilder builder = sample_table(schema, decoder, count);
   const std::vector<size_t> order = schema.data_order();
 
