@@ -94,14 +94,11 @@ bool looks_like_formula(std::string_view text) {
 Notation::Notation(const Options& options) : thousands_(options.has("decimal")) {
   if (options.text("decimal") == "comma") use_decimal_comma();
   gaps_ = split(options.text("missing"), ',');
-  numbers_as_gaps_ = std::any_of(gaps_.begin(), gaps_.end(),
-                                 [](const std::string& gap) { return parse_number(gap); });
-}
-
-bool Notation::is_gap(std::string_view text) const {
-  return text.empty() || std::any_of(gaps_.begin(), gaps_.end(), [&](const std::string& gap) {
-           return gap.size() == text.size() && gap[0] == text[0] && gap == text;
-         });
+  std::erase(gaps_, "");
+  for (const std::string& gap : gaps_) {
+    starts_gap_[static_cast<uint8_t>(gap[0])] = true;
+    numbers_as_gaps_ = numbers_as_gaps_ || local_number(gap);
+  }
 }
 
 std::optional<double> Notation::local_number(std::string_view text) const {
@@ -112,19 +109,16 @@ std::optional<double> Notation::local_number(std::string_view text) const {
 }
 
 Notation::Cell Notation::read(std::string_view text) const {
-  if (!numbers_as_gaps_ && text.size() == 1 && is_digit(text[0])) {
+  if (is_gap(text)) return {Kind::kGap, NAN};
+  if (text.size() == 1 && is_digit(text[0]))
     return {Kind::kNumber, static_cast<double>(text[0] - '0')};
+  if (text.size() <= "false"sv.size() && text[0] > '9') {
+    const std::string word = lower_case(text);
+    if (word == "true"sv || word == "yes"sv) return {Kind::kBoolean, 1};
+    if (word == "false"sv || word == "no"sv) return {Kind::kBoolean, 0};
   }
-  const bool may_be_gap = numbers_as_gaps_ || text.empty() || !is_digit(text.back());
-  if (may_be_gap && is_gap(text)) return {Kind::kGap, NAN};
   if (const auto value = local_number(text)) {
     return {changed_by_reading(text, *value) ? Kind::kDigits : Kind::kNumber, *value};
-  }
-  if (is_gap(text)) return {Kind::kGap, NAN};
-  if (text.size() <= "false"sv.size()) {
-    const std::string word = lower_case(text);
-    if (word == "true" || word == "yes") return {Kind::kBoolean, 1};
-    if (word == "false" || word == "no") return {Kind::kBoolean, 0};
   }
   const bool grouped =
       parse_number(in_c_notation(text, '.', true)) || parse_number(in_c_notation(text, ',', true));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -42,7 +44,14 @@ class Notation {
   explicit Notation(const Options& options);
   void use_decimal_comma() { decimal_ = ','; }
 
-  bool is_gap(std::string_view text) const;
+  char decimal() const { return decimal_; }
+  /// Whether a number such as -999 marks a gap.
+  bool numbers_as_gaps() const { return numbers_as_gaps_; }
+
+  bool is_gap(std::string_view text) const {
+    return text.empty() || (starts_gap_[static_cast<uint8_t>(text[0])] &&
+                            std::find(gaps_.begin(), gaps_.end(), text) != gaps_.end());
+  }
   Cell read(std::string_view text) const;
 
  private:
@@ -51,6 +60,7 @@ class Notation {
   char decimal_ = '.';
   bool thousands_;  // only once the user has said which mark is which
   std::vector<std::string> gaps_;
+  std::array<bool, 256> starts_gap_{};
   bool numbers_as_gaps_ = false;
 };
 

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <memory>
 
@@ -25,6 +27,34 @@ std::vector<std::string> boolean_labels(std::string_view example) {
   return labels;
 }
 
+/// Reads the commonest spellings of a number, and returns where it ends; null for any other. A line
+/// end must come before `end`.
+inline const char* scan_plain_number(const char* first, const char* end, char decimal,
+                                     double& value) {
+  static constexpr std::array kTens{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  const char* const lead = first + (*first == '-' ? 1 : 0);
+  if (!is_digit(lead[0]) || (lead[0] == '0' && is_digit(lead[1]))) return nullptr;
+  uint64_t digits = 0;
+  const char* at = lead;
+  for (; is_digit(*at); ++at) digits = 10 * digits + static_cast<uint64_t>(*at - '0');
+  const char* const mark = at;
+  if (*at == decimal) {
+    for (++at; is_digit(*at); ++at) digits = 10 * digits + static_cast<uint64_t>(*at - '0');
+  }
+  const bool exponent = (*at | 0x20) == 'e';
+  if (!exponent && at - lead <= std::ssize(kTens)) {
+    // Both sides are exact, so the quotient is correctly rounded.
+    value = static_cast<double>(static_cast<int64_t>(digits));
+    if (at != mark) value /= kTens[static_cast<size_t>(at - mark - 1)];
+    if (lead != first) value = -value;
+    return at;
+  }
+  if (decimal != '.' || (at == mark && !exponent)) return nullptr;
+  const auto parsed = std::from_chars(first, end, value);
+  return parsed.ec == std::errc() && std::abs(value) <= limits::kMagnitude ? parsed.ptr : nullptr;
+}
+
 class CsvReader {
  public:
   explicit CsvReader(Reading& reading)
@@ -40,14 +70,19 @@ class CsvReader {
   void read() {
     Input& input = reading_.input;
     for (std::string_view text = input.peek(1); !text.empty(); text = input.peek(1)) {
-      size_t size = 0;
-      while ((size = splitter_.split(text, input.exhausted())) == 0) {
-        if (splitter_.problem() && text.size() > limits::kLineBytes) refuse_record();
-        text = peek_longer(input, text.size(), line_);
+      size_t size = read_plain_row(text);
+      if (size > 0) {
+        add_row();
+        ++line_;
+      } else {
+        while ((size = splitter_.split(text, input.exhausted())) == 0) {
+          if (splitter_.problem() && text.size() > limits::kLineBytes) refuse_record();
+          text = peek_longer(input, text.size(), line_);
+        }
+        read_record(text.substr(0, size));
+        line_ += splitter_.lines();
       }
-      read_record(text.substr(0, size));
       input.skip(size);
-      line_ += splitter_.lines();
     }
     finish();
   }
@@ -61,6 +96,71 @@ class CsvReader {
 
   [[noreturn]] void refuse_record() const {
     invalid("{}: {}.", place(splitter_.cells().size() - 1), splitter_.problem());
+  }
+
+  /// The tuned twin of splitting and read_record(), for a row of one line with nothing unusual in
+  /// it. Returns the row's size, or 0 to leave it to them.
+  size_t read_plain_row(std::string_view text) {
+    const size_t width = row_.size();
+    if (width == 0 || layout_.notation.numbers_as_gaps()) return 0;
+    // A line end before the last byte stops every scan, and shows whether a CR has its LF.
+    const auto ahead = text.substr(0, text.size() - 1);
+    if (ahead.find(line_end_) == std::string_view::npos) {
+      line_end_ = line_end_ == '\n' ? '\r' : '\n';
+      if (ahead.find(line_end_) == std::string_view::npos) return 0;
+    }
+
+    const char delimiter = layout_.delimiter;
+    // A mark that is also the delimiter can only be inside quotes.
+    const char decimal = layout_.notation.decimal();
+    if (decimal == delimiter) return 0;
+    const ColumnKind* const kinds = layout_.kinds.data();
+    double* const row = row_.data();
+    const char* at = text.data();
+    for (size_t i = 0;; ++i, ++at) {
+      for (;
+           i + 1 < width && at[1] == delimiter && is_digit(*at) && kinds[i] == ColumnKind::kNumbers;
+           at += 2) {
+        row[i++] = *at - '0';
+      }
+      while (*at == ' ') ++at;
+      const char* next = nullptr;
+      if (kinds[i] == ColumnKind::kNumbers)
+        next = scan_plain_number(at, text.end(), decimal, row[i]);
+      at = next ? next : scan_other_cell(i, at);
+      if (!at) return 0;
+      if (i + 1 == width) break;
+      if (*at != delimiter) return 0;
+    }
+    while (*at == ' ') ++at;
+    const bool blank =
+        std::all_of(row, row + width, [](double value) { return std::isnan(value); });
+    if (!is_line_end(*at) || blank) return 0;
+    return static_cast<size_t>(at - text.data()) + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
+  }
+
+  const char* scan_other_cell(size_t column, const char* first) {
+    const bool quoted = *first == '"';
+    const char* at = first += quoted ? 1 : 0;
+    while (quoted ? *at != '"' && !is_line_end(*at) : !splitter_.stops_at(*at)) ++at;
+    const std::string_view text = trim({first, at});
+    if (quoted && *at++ != '"') return nullptr;
+    const char delimiter = layout_.delimiter;
+    const bool ends = is_line_end(*at) || *at == delimiter;
+    if (!ends || (!quoted && text.empty() && delimiter == ' ')) return nullptr;
+
+    const ColumnKind kind = layout_.kinds[column];
+    if (kind == ColumnKind::kText) {
+      row_[column] = read_label(column, text);
+      return at;
+    }
+    const Notation::Cell cell = layout_.notation.read(text);
+    row_[column] = cell.value;
+    const bool usual =
+        kind == ColumnKind::kNumbers
+            ? cell.kind == Kind::kNumber && std::abs(cell.value) <= limits::kMagnitude
+            : cell.kind == Kind::kBoolean && columns_[column].boolean;
+    return usual || cell.kind == Kind::kGap ? at : nullptr;
   }
 
   void read_record(std::string_view text) {
@@ -77,6 +177,10 @@ class CsvReader {
     if (splitter_.problem()) refuse_record();
     if (cells.size() != row_.size()) check_width(text);
     for (size_t i = 0; i < row_.size(); ++i) row_[i] = read_cell(i, trim(cells[i]));
+    add_row();
+  }
+
+  void add_row() {
     values_.append(row_, reading_.add_row(line_));
     last_row_line_ = line_;
     blank_rows_inside_ = blank_rows_;
@@ -200,6 +304,7 @@ class CsvReader {
   std::vector<double> row_;
   std::vector<Column> columns_;
   std::vector<std::unique_ptr<Labels>> labels_;
+  char line_end_ = '\n';  // the kind that was last found
   uint64_t line_, last_row_line_ = 0;
   uint64_t blank_rows_ = 0, blank_rows_inside_ = 0, first_blank_line_ = 0;
 };

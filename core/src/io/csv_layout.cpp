@@ -75,8 +75,9 @@ char given_delimiter(const std::string& text) {
   static const std::map<std::string, char> kNames{
       {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"comma", ','}, {"semicolon", ';'}};
   if (const auto found = kNames.find(text); found != kNames.end()) return found->second;
-  if (text.size() != 1 || text[0] == '"' || is_line_end(text[0])) {
-    invalid("{} cannot be a delimiter.\nGive one character, tab or space.", quote(text));
+  if (text.size() != 1 || text.find_first_of(",;|:!$%&*/=@^_~ \t\x1F\x01") != 0) {
+    invalid("{} cannot be a delimiter.\nGive a punctuation mark such as ; or |, or tab or space.",
+            quote(text));
   }
   return text[0];
 }
@@ -109,7 +110,7 @@ class FirstRow {
   FirstRow(const CsvSample& row, const Notation& notation) {
     CsvSample below = row;
     below.advance();
-    const auto census = take_census(below, row, row.width(), notation);
+    const auto census = take_census(below, row, row.width(), notation, kJudgedRows);
     bool binary = true, fractional = false;
     for (size_t i = 0; i < census.size(); ++i) {
       const Notation::Kind kind = notation.read(row.cell(i)).kind;

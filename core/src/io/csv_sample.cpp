@@ -87,9 +87,9 @@ ColumnKind ColumnCensus::kind() const {
 }
 
 std::vector<ColumnCensus> take_census(CsvSample rows, const CsvSample& first, size_t width,
-                                      const Notation& notation) {
+                                      const Notation& notation, size_t most_rows) {
   std::vector<ColumnCensus> census(width);
-  for (; !rows.done(); rows.advance()) {
+  for (; !rows.done() && most_rows-- > 0; rows.advance()) {
     if (rows.width() != width && rows.comment()) continue;
     for (size_t i = 0; i < std::min(width, rows.width()); ++i) {
       census[i].add(rows.cell(i), notation);

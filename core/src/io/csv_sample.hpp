@@ -58,6 +58,6 @@ struct ColumnCensus {
 
 /// Of the rows from `rows` on, compared with the row `first`.
 std::vector<ColumnCensus> take_census(CsvSample rows, const CsvSample& first, size_t width,
-                                      const Notation& notation);
+                                      const Notation& notation, size_t most_rows = SIZE_MAX);
 
 }  // namespace rbmkit

@@ -12,7 +12,14 @@ namespace rbmkit {
 /// The labels of a text column, numbered as they first appear.
 class Labels {
  public:
+  /// `text` is not empty.
   double index_of(std::string_view text, Reading& reading, uint64_t line) {
+    constexpr size_t kFew = 8;  // quicker to compare than to hash
+    for (size_t i = 0; labels_.size() <= kFew && i < labels_.size(); ++i) {
+      const std::string& label = labels_[i];
+      if (label.size() == text.size() && label[0] == text[0] && label == text)
+        return static_cast<double>(i);
+    }
     const auto found = indices_.find(text);
     return found != indices_.end() ? found->second : add(text, reading, line);
   }

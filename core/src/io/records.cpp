@@ -58,7 +58,7 @@ const char* Splitter::quoted_cell(const char* first, const char* end, std::strin
 inline const char* Splitter::plain_cell(const char* first, const char* end,
                                         std::string_view& cell) {
   const char* at = first;
-  while (at != end && !stops_[static_cast<uint8_t>(*at)]) ++at;
+  while (at != end && !stops_at(*at)) ++at;
   cell = {first, at};
   if (at != end && *at == '"') {
     if (trim(cell).empty()) return quoted_cell(at, end, cell);

@@ -26,6 +26,8 @@ class Splitter {
   uint64_t lines() const { return lines_; }
   /// What is wrong with the last of cells(), or null.
   const char* problem() const { return problem_; }
+  /// Whether a cell without quotes cannot go on over this.
+  bool stops_at(char letter) const { return stops_[static_cast<uint8_t>(letter)]; }
   /// Whether there is nothing but blanks and delimiters.
   bool blank() const;
 

@@ -1,6 +1,7 @@
 #include "io/values.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -10,8 +11,17 @@
 namespace rbmkit {
 namespace {
 
-bool fits_byte(double value) {
-  return value >= 0 && value <= 255 && value == static_cast<int>(value);
+/// Returns whether every value is a byte. Adding 2^52 rounds one into the low bits, with no branch.
+bool narrow_to_bytes(std::span<const double> values, char* out) {
+  constexpr double kShift = 0x1p52;
+  uint64_t wrong = 0;
+  for (const double value : values) {
+    const auto bits = std::bit_cast<uint64_t>(value + kShift);
+    wrong |= (bits ^ std::bit_cast<uint64_t>(kShift)) >> 8;
+    wrong |= std::bit_cast<uint64_t>(value + kShift - kShift) ^ std::bit_cast<uint64_t>(value);
+    *out++ = static_cast<char>(bits);
+  }
+  return wrong == 0;
 }
 
 bool fits_whole_float(double value) {
@@ -51,11 +61,14 @@ const void* Buffer::give_to(Table::Parts& parts) {
 }
 
 void Values::append(std::span<const double> values, bool keep) {
-  const auto all = [&](auto fits) { return std::all_of(values.begin(), values.end(), fits); };
-  if (type_ == ValueType::kUint8 && !all([](double value) { return fits_byte(value); })) {
+  if (type_ == ValueType::kUint8) {
+    const bool fit = narrow_to_bytes(values, buffer_.extend(values.size()));
+    if (!fit || !keep) buffer_.retract(values.size());
+    if (fit) return;
     widen(ValueType::kFloat32);
   }
-  if (type_ == ValueType::kFloat32 && !all([](double value) { return fits_whole_float(value); })) {
+  if (type_ == ValueType::kFloat32 &&
+      !std::all_of(values.begin(), values.end(), fits_whole_float)) {
     widen(ValueType::kFloat64);
   }
   if (!keep) return;

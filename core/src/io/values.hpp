@@ -37,6 +37,8 @@ class Buffer {
     return reinterpret_cast<Item*>(extend(count * sizeof(Item)));
   }
 
+  void retract(size_t bytes) { size_ -= bytes; }
+
   char* data() const { return data_.get(); }
   size_t size() const { return size_; }
   /// Hands the bytes to a table, and returns where they are.
