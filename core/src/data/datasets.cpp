@@ -71,7 +71,7 @@ class MatchedRows final : public Dataset {
   float weight(size_t row) const override { return weights_.empty() ? 1 : weights_[row]; }
 
   void read(size_t row, float* out) const override {
-    if (bits_.empty()) return matching_.states(matching_.codes(row), out);
+    if (bits_.empty()) return matching_.read(row, out);
     std::fill_n(out, columns(), 0.0F);
     for (size_t w = 0; w < words(); ++w) {
       for (uint64_t word = bits_[row * words() + w]; word != 0; word &= word - 1) {

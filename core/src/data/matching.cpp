@@ -53,6 +53,11 @@ bool any_code(const double* codes, size_t count, const Condition& holds) {
   return found > 0;
 }
 
+bool suits_floats(const Variable& variable) {
+  return std::abs(variable.offset) <= 32 * variable.scale &&
+         std::abs(std::log2(variable.scale)) < 60;
+}
+
 std::string categories_text(const Variable& variable) {
   constexpr size_t kShown = 24;
   std::vector<std::string> pieces;
@@ -165,6 +170,11 @@ void Matching::make_runs() {
     zeros_are_plain =
         zeros_are_plain && variable.domain != RBM_DOMAIN_SIGN && slots_[v] != table_.columns();
   }
+  const auto& variables = schema_.variables();
+  if (std::all_of(variables.begin(), variables.end(), suits_floats)) {
+    float_offsets_.assign(offsets_.begin(), offsets_.end());
+    float_factors_.assign(factors_.begin(), factors_.end());
+  }
   if (!zeros_are_plain) return;
   sparse_targets_.assign(table_.columns(), Sources::kAbsent);
   for (size_t v = 0; v < slots_.size(); ++v) {
@@ -186,6 +196,26 @@ const double* Matching::codes(size_t row) const {
                                         : translation.by_label[static_cast<size_t>(cell)];
   }
   return out;
+}
+
+void Matching::standardize_floats(const Run& run, float* values) const {
+  const float *offsets = &float_offsets_[run.variable], *factors = &float_factors_[run.variable];
+  const size_t count = run.count;
+#pragma omp simd
+  for (size_t i = 0; i < count; ++i) {
+    const float state = (values[i] - offsets[i]) * factors[i];
+    values[i] = state == state ? state : 0.0F;
+  }
+}
+
+void Matching::read(size_t row, float* out) const {
+  const Run& run = runs_.front();
+  if (run.rule != Rule::kReal || run.slot != 0 || run.count != table_.columns() ||
+      runs_.size() > 1 || float_offsets_.empty() || !translations_.empty()) {
+    return states(codes(row), out);
+  }
+  table_.read(row, out);
+  standardize_floats(run, out);
 }
 
 void Matching::states(const double* codes, float* out) const {
@@ -212,6 +242,10 @@ void Matching::states(const double* codes, float* out) const {
     } else if (run.rule == Rule::kGrey) {
       const double factor = 1 / brightest_;
       convert([=](double x, size_t) { return x * factor < 1 ? x * factor : 1.0; });
+    } else if (!float_offsets_.empty()) {
+#pragma omp simd
+      for (size_t i = 0; i < count; ++i) to[i] = static_cast<float>(in[i]);
+      standardize_floats(run, to);
     } else {
       const double *offsets = &offsets_[run.variable], *factors = &factors_[run.variable];
       convert([=](double x, size_t i) { return (x - offsets[i]) * factors[i]; });

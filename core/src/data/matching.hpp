@@ -43,6 +43,9 @@ class Matching {
   /// The value that stands for full brightness in this table, or 0 if nothing is binarised.
   double brightest() const { return brightest_; }
 
+  /// The same as states(codes(row)), and quicker for a plain matrix of real numbers.
+  void read(size_t row, float* out) const;
+
   /// A row's codes (see Variable), for the methods below; valid until this thread's next call.
   const double* codes(size_t row) const;
   void states(const double* codes, float* out) const;
@@ -83,6 +86,7 @@ class Matching {
   Rule rule_of(const Variable& variable) const;
   void find_brightest();
   void make_runs();
+  void standardize_floats(const Run& run, float* values) const;
   bool accepts(const Run& run, const double* in, Findings& findings) const;
   [[noreturn]] void refuse(size_t row, size_t variable) const;
 
@@ -97,6 +101,8 @@ class Matching {
   std::vector<size_t> slots_;
   size_t slot_count_ = 0;
   std::vector<double> offsets_, factors_;
+  /// The same, or empty if rounding cells to floats first would cost a column its precision.
+  std::vector<float> float_offsets_, float_factors_;
   std::vector<Translation> translations_;
   std::vector<Run> runs_;
   std::vector<size_t> sparse_targets_;

@@ -114,7 +114,7 @@ class Imputer {
     for (size_t row = 0; row < table_.rows(); ++row) {
       table_.read(row, cells.data());
       for (size_t c = 0; c < cells.size(); ++c) builder.set(row, c, cells[c]);
-      if (grown) matching.states(matching.codes(row), states.data());
+      if (grown) matching.read(row, states.data());
       for (const Filled& filled : filled_) {
         if (!filled.relabelled.empty() && !std::isnan(cells[filled.column])) {
           builder.set(row, filled.column, filled.relabelled.at(cells[filled.column]));

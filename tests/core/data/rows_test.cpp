@@ -55,6 +55,13 @@ TEST_CASE("a large offset costs no precision") {
   CHECK(states_of(*fitted.data, 1)[0] == -1);
 }
 
+TEST_CASE("real columns give the same states in any order") {
+  const Fitted fitted("a,b\n0.1,7.3\n0.7,NA\n0.2,1.9\n");
+  CHECK(states_of(*fitted.data, 0)[1] == doctest::Approx(1));
+  CHECK(fitted.later("b,a\n7.3,0.1\n") == states_of(*fitted.data, 0));
+  CHECK(fitted.later("b,a\nNA,0.7\n") == states_of(*fitted.data, 1));
+}
+
 TEST_CASE("later files are matched by name, or else by position") {
   const Fitted pets(kPets);
   const Floats dog = {0, 1, 0, 1, 3};
