@@ -28,10 +28,13 @@ target_compile_options(rbm_data PRIVATE -fopenmp-simd -fno-trapping-math)
 set_source_files_properties(src/io/table.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 rbm_add_part(compute 2 rbm_support PkgConfig::RBM_HIGHWAY PkgConfig::RBM_OPENBLAS TBB::tbb)
+set_source_files_properties(src/compute/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 rbm_add_part(plugin 1 rbm_support Boost::headers ${CMAKE_DL_LIBS})
 
 rbm_add_part(model 2 rbm_plugin rbm_compute rbm_data)
+target_include_directories(rbm_model SYSTEM PRIVATE ${RBM_ARMADILLO_INCLUDE})
 
 rbm_add_part(evaluate 1 rbm_model)
 

@@ -1,0 +1,141 @@
+// Part of kernels.cpp: counting, listing, transposing and converting bits.
+
+size_t count_bits(const Bits& bits, const uint64_t* before) {
+  size_t count = 0;
+  for (size_t p = 0; p < panel_count(bits.columns); ++p) {
+    const size_t first = p * bits.stride;
+    for (size_t i = first; i < first + bits.rows; ++i) {
+      count += hwy::PopCount(before ? bits.words[i] ^ before[i] : bits.words[i]);
+    }
+  }
+  return count;
+}
+
+/// Appends the offsets of a word's bits, and may scribble on the kPanel places after them.
+HWY_INLINE uint32_t* list_word(uint64_t word, uint32_t first_offset, uint32_t* out) {
+  // Eight at a time without testing for the end, which the CPU could not predict.
+  constexpr size_t kBurst = 8;
+  uint32_t* const end = out + hwy::PopCount(word);
+  do {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kBurst; ++i) {
+      out[i] = first_offset + static_cast<uint32_t>(std::countr_zero(word)) * uint32_t{kPanel};
+      word &= word - 1;
+    }
+    out += kBurst;
+  } while (word != 0);
+  return end;
+}
+
+#if HWY_TARGET <= HWY_AVX3
+HWY_INLINE uint32_t* list_word_fast(uint64_t word, uint32_t first_offset, uint32_t* out) {
+  WordVec offsets = hn::Add(hn::Set(kW, first_offset), hn::ShiftLeft<6>(hn::Iota(kW, 0)));
+#pragma GCC unroll 4
+  for (size_t c = 0; c < kPanel; c += kLanes) {
+    hn::StoreU(hn::Compress(offsets, hn::RebindMask(kW, mask_of(word >> c))), kW, out);
+    out += hwy::PopCount((word >> c) & low_bits(kLanes));
+    offsets = hn::Add(offsets, hn::Set(kW, kLanes * kPanel));
+  }
+  return out;
+}
+#else
+HWY_INLINE uint32_t* list_word_fast(uint64_t word, uint32_t first_offset, uint32_t* out) {
+  return list_word(word, first_offset, out);
+}
+#endif
+
+void list_bits(const Bits& bits, const uint64_t* before, Lists& out) {
+  uint32_t* const start = out.offsets.data();
+  uint32_t* next = start;
+  uint32_t* bounds = out.bounds.data();
+  const size_t words = panel_count(bits.columns);
+  for (size_t i = 0; i < bits.rows; ++i) {
+    *bounds++ = static_cast<uint32_t>(next - start);
+    for (size_t p = 0, at = i; p < words; ++p, at += bits.stride) {
+      const uint64_t on = before ? bits.words[at] & ~before[at] : bits.words[at];
+      next = list_word_fast(on, static_cast<uint32_t>(p * kPanel * kPanel), next);
+    }
+    *bounds++ = static_cast<uint32_t>(next - start);
+    for (size_t p = 0, at = i; before && p < words; ++p, at += bits.stride) {
+      const uint64_t off = before[at] & ~bits.words[at];
+      next = list_word_fast(off, static_cast<uint32_t>(p * kPanel * kPanel), next);
+    }
+  }
+  *bounds = static_cast<uint32_t>(next - start);
+}
+
+/// Exchanges the off-diagonal kHalf x kHalf corners of every block twice that size.
+template <size_t kHalf>
+HWY_INLINE void swap_corners(uint64_t* rows, uint64_t low_columns) {
+  for (size_t block = 0; block < 64; block += 2 * kHalf) {
+    for (size_t i = block; i < block + kHalf; ++i) {
+      const uint64_t differing = ((rows[i] >> kHalf) ^ rows[i + kHalf]) & low_columns;
+      rows[i] ^= differing << kHalf;
+      rows[i + kHalf] ^= differing;
+    }
+  }
+}
+
+void transpose_bits(const uint64_t* in, size_t count, uint64_t* out) {
+  std::fill(std::copy_n(in, count, out), out + 64, 0);
+  swap_corners<32>(out, 0x00000000FFFFFFFF);
+  swap_corners<16>(out, 0x0000FFFF0000FFFF);
+  swap_corners<8>(out, 0x00FF00FF00FF00FF);
+  swap_corners<4>(out, 0x0F0F0F0F0F0F0F0F);
+  swap_corners<2>(out, 0x3333333333333333);
+  swap_corners<1>(out, 0x5555555555555555);
+}
+
+void add_row_sums(const uint64_t* words, size_t count, const float* values, size_t width,
+                  double* out) {
+  const PaddedRow row(values, width);
+  for (size_t i = 0; i < count; ++i) {
+    Vec sum = hn::Zero(kF);
+    for (size_t c = 0; c < kPanel; c += kLanes) {
+      sum = hn::Add(sum, hn::IfThenElseZero(mask_of(words[i] >> c), row[c]));
+    }
+    out[i] += sum_of(sum);
+  }
+}
+
+void add_column_sums(const uint64_t* words, size_t count, const float* weights, size_t width,
+                     double* out) {
+  alignas(64) float sums[kPanel] = {};
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t c = 0; c < kPanel; c += kLanes) {
+      const Vec term = hn::IfThenElseZero(mask_of(words[i] >> c), splat(weights[i]));
+      hn::Store(hn::Add(hn::Load(kF, sums + c), term), kF, sums + c);
+    }
+  }
+  for (size_t c = 0; c < width; ++c) out[c] += sums[c];
+}
+
+bool pack(const float* values, size_t columns, uint64_t* words, size_t stride) {
+  uint64_t neither = 0;
+  const auto pack_word = [&](const float* from) HWY_ATTR {
+    uint64_t ones = 0;
+    uint64_t zeros = 0;
+    for (size_t c = 0; c < kPanel; c += kLanes) {
+      const Vec v = hn::LoadU(kF, from + c);
+      ones |= bits_of(hn::Eq(v, splat(1))) << c;
+      zeros |= bits_of(hn::Eq(v, splat(0))) << c;
+    }
+    neither |= ~(ones | zeros);
+    return ones;
+  };
+  size_t c = 0;
+  for (; c + kPanel <= columns; c += kPanel, words += stride) *words = pack_word(values + c);
+  if (c < columns) *words = pack_word(PaddedRow(values + c, columns - c).values);
+  return neither == 0;
+}
+
+void unpack(const uint64_t* words, size_t stride, size_t columns, float* values) {
+  size_t c = 0;
+  for (; c + kLanes <= columns; c += kLanes) {
+    const Mask on = mask_of(words[c / kPanel * stride] >> (c % kPanel));
+    hn::StoreU(hn::IfThenElseZero(on, splat(1)), kF, values + c);
+  }
+  for (; c < columns; ++c) {
+    values[c] = static_cast<float>((words[c / kPanel * stride] >> (c % kPanel)) & 1);
+  }
+}

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "compute/panels.hpp"
+#include "compute/random.hpp"
+
+namespace rbmkit {
+
+/// A zero-one matrix of `rows` x `columns`: bit c % 64 of words[c / 64 * stride + row].
+struct Bits {
+  const uint64_t* words;
+  size_t stride, rows, columns;
+};
+
+/// For each row of a product, the panel rows to add, [bounds[2i], bounds[2i + 1]), and to subtract,
+/// [bounds[2i + 1], bounds[2i + 2]), as offsets in floats.
+struct Lists {
+  Aligned<uint32_t> offsets, bounds;
+};
+
+/// One panel of a logistic layer: `rows` fields of `width` units, whose inputs are
+/// bias + beta * field.
+struct LogisticPanel {
+  const float* field;
+  const float* bias;
+  float beta;
+  size_t rows, width;
+};
+
+/// One piece of the weights' update. Null pointers switch their part off.
+struct WeightUpdate {
+  size_t rows, width;
+  const float* gradient;
+  float* weights;
+  float rate, l1, l2;
+  float *first_moment, *second_moment;  ///< the first alone is momentum; both are Adam
+  float first_decay, second_decay, epsilon;
+  // Centring: the gradient loses row_offset x column_linear + row_linear x column_offset. The
+  // step's products with the offsets are written to row_correction and added to column_correction.
+  const float *row_offset, *row_linear, *column_offset, *column_linear;
+  float *row_correction, *column_correction;
+};
+
+/// Rows of `a` that log_sum_products takes at once, and the multiple that its columns come in.
+inline constexpr size_t kProductRows = 4, kProductColumns = 8;
+
+/// The SIMD routines, for the best instruction set that this CPU has. A "panel" has rows of kPanel
+/// floats, 64-byte aligned; a routine given a `width` may also touch the padding beyond it.
+struct Kernels {
+  // Products of zero-one matrices with a panel: out[i] (+)= the sum of the panel rows that are on.
+
+  /// Bits that are on, or that differ from `before` (same shape; may be null).
+  size_t (*count_bits)(const Bits& bits, const uint64_t* before);
+  /// Lists those bits. `out` needs 2 * rows + 1 bounds, and kPanel more offsets than their count.
+  void (*list_bits)(const Bits& bits, const uint64_t* before, Lists& out);
+  void (*sum_lists)(const Lists& lists, size_t first, size_t count, const float* panel,
+                    size_t width, bool accumulate, float* out);
+  /// Tabulates the 16 sums of every four panel rows, so its time does not depend on the density.
+  void (*sum_tables)(const Bits& bits, const float* panel, size_t width, bool accumulate,
+                     float* out);
+
+  // Bits and floats.
+
+  /// Transposes up to 64 words, as rows of a 64 x 64 matrix, into 64.
+  void (*transpose_bits)(const uint64_t* in, size_t count, uint64_t* out);
+  /// out[i] += the sum of values[c] over the bits c of words[i].
+  void (*add_row_sums)(const uint64_t* words, size_t count, const float* values, size_t width,
+                       double* out);
+  /// out[c] += the sum of weights[i] over the words i that have bit c.
+  void (*add_column_sums)(const uint64_t* words, size_t count, const float* weights, size_t width,
+                          double* out);
+  /// One row to and from words `stride` apart. pack says whether every value was 0 or 1.
+  bool (*pack)(const float* values, size_t columns, uint64_t* words, size_t stride);
+  void (*unpack)(const uint64_t* words, size_t stride, size_t columns, float* values);
+  /// out[c][r] = in[r][c] for `rows` and `columns` up to kPanel, both in panels.
+  void (*transpose)(const float* in, size_t rows, size_t columns, float* out);
+
+  // Logistic units.
+
+  /// Row i uses words [64 block, 64 block + 64) of stream ids[i].
+  void (*sample_logistic)(const LogisticPanel& in, Key key, const uint64_t* ids, uint32_t block,
+                          uint64_t* out);
+  /// out[i] = weights[i] * sigmoid, with zero padding; the column sums are added to `sums`.
+  void (*mean_logistic)(const LogisticPanel& in, const float* weights, float* out, double* sums);
+  /// out[i] += the sum of softplus over row i.
+  void (*add_softplus_sums)(const LogisticPanel& in, double* out);
+  /// log sum_{r, s} exp(a_log[r] + b_log[s]) prod_c (1 + a[r][c] b[s][c]), for kProductRows rows of
+  /// a and up to 64 of b. No `safe_factors` factors may multiply to more than e^700.
+  double (*log_sum_products)(const double* a, const double* a_log, const double* b,
+                             const double* b_log, size_t b_rows, size_t columns,
+                             size_t safe_factors);
+
+  // Plain arrays.
+
+  /// Words [64 block, 64 block + 64) of a stream.
+  void (*random_words)(Key key, uint64_t stream, uint32_t block, uint32_t* out);
+  /// The first `count` RBM_DRAW_* values of a stream.
+  void (*draw)(int32_t distribution, Key key, uint64_t stream, size_t count, float* out);
+  void (*map)(int32_t function, const float* in, size_t count, float* out);
+  bool (*all_finite)(const float* values, size_t count);
+  /// out = a x + b y.
+  void (*combine)(float a, const float* x, float b, const float* y, size_t count, float* out);
+  void (*update_weights)(const WeightUpdate& update);
+};
+
+const Kernels& kernels();
+
+}  // namespace rbmkit

@@ -1,0 +1,76 @@
+#include "compute/pool.hpp"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <thread>
+
+#include "compute/blas.hpp"
+
+namespace rbmkit {
+
+struct Pool::Arena {
+  explicit Arena(size_t threads) {
+    // TBB starts no more workers than there are cores unless it is told to.
+    if (threads > static_cast<size_t>(tbb::info::default_concurrency())) {
+      allowance.emplace(tbb::global_control::max_allowed_parallelism, threads);
+    }
+    arena.initialize(static_cast<int>(threads));
+  }
+
+  void note_thread() {
+    thread_local uint64_t last_arena = 0;
+    if (last_arena == number) return;
+    last_arena = number;
+    const std::lock_guard lock(mutex);
+    seen.insert(std::this_thread::get_id());
+  }
+
+  static inline std::atomic<uint64_t> made{0};
+  const uint64_t number = ++made;
+  std::optional<tbb::global_control> allowance;
+  tbb::task_arena arena;
+  std::mutex mutex;
+  std::set<std::thread::id> seen;
+};
+
+Pool::Pool(size_t threads, bool manage_blas)
+    : threads_(threads > 0 ? threads : static_cast<size_t>(tbb::info::default_concurrency())),
+      manage_blas_(manage_blas) {}
+
+Pool::~Pool() = default;
+
+size_t Pool::threads_used() const {
+  if (!arena_) return 1;
+  const std::lock_guard lock(arena_->mutex);
+  return std::max<size_t>(arena_->seen.size(), 1);
+}
+
+void Pool::dispatch(size_t parts, const void* body, void (*call)(const void*, size_t)) {
+  if (!arena_) arena_ = std::make_unique<Arena>(threads_);
+  arena_->arena.execute([&] {
+    tbb::parallel_for(
+        size_t{0}, parts,
+        [&](size_t part) {
+          arena_->note_thread();
+          call(body, part);
+        },
+        tbb::static_partitioner());
+  });
+}
+
+Pool::Active::Active(Pool& pool) : manage_blas_(pool.manage_blas_) {
+  if (manage_blas_) hold_blas_threads();
+}
+
+Pool::Active::~Active() {
+  if (manage_blas_) release_blas_threads();
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,170 @@
+// Part of kernels.cpp: products of zero-one matrices with a panel, by additions alone.
+
+/// Keeps the compiler from folding the address into each load as base plus index, a form that costs
+/// Intel cores an extra micro-operation.
+HWY_INLINE const float* in_register(const float* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
+/// kFloats running sums, in registers.
+template <size_t kFloats>
+struct Strip {
+  static constexpr size_t kVectors = kFloats / kLanes;
+
+  HWY_INLINE void clear() {
+#pragma GCC unroll 16
+    for (size_t v = 0; v < kVectors; ++v) sums[v] = hn::Zero(kF);
+  }
+  HWY_INLINE void load(const float* from) {
+#pragma GCC unroll 16
+    for (size_t v = 0; v < kVectors; ++v) sums[v] = hn::Load(kF, from + v * kLanes);
+  }
+  HWY_INLINE void add(const float* from) {
+#pragma GCC unroll 16
+    for (size_t v = 0; v < kVectors; ++v) {
+      sums[v] = hn::Add(sums[v], hn::Load(kF, from + v * kLanes));
+    }
+  }
+  HWY_INLINE void subtract(const float* from) {
+#pragma GCC unroll 16
+    for (size_t v = 0; v < kVectors; ++v) {
+      sums[v] = hn::Sub(sums[v], hn::Load(kF, from + v * kLanes));
+    }
+  }
+  HWY_INLINE void store(float* to) const {
+#pragma GCC unroll 16
+    for (size_t v = 0; v < kVectors; ++v) hn::Store(sums[v], kF, to + v * kLanes);
+  }
+
+  Vec sums[kVectors];
+};
+
+template <size_t kFloats>
+void sum_list_strip(const uint32_t* offsets, const uint32_t* bounds, size_t count,
+                    const float* panel, bool accumulate, float* out) {
+  for (size_t i = 0; i < count; ++i, bounds += 2, out += kPanel) {
+    if (accumulate && bounds[0] == bounds[2]) continue;
+    Strip<kFloats> strip;
+    if (accumulate) {
+      strip.load(out);
+    } else {
+      strip.clear();
+    }
+    const uint32_t* next = offsets + bounds[0];
+    for (const uint32_t* end = offsets + bounds[1]; next < end; ++next)
+      strip.add(in_register(panel + *next));
+    for (const uint32_t* end = offsets + bounds[2]; next < end; ++next) {
+      strip.subtract(in_register(panel + *next));
+    }
+    strip.store(out);
+  }
+}
+
+void sum_lists(const Lists& lists, size_t first, size_t count, const float* panel, size_t width,
+               bool accumulate, float* out) {
+  constexpr size_t kWide = std::min(kPanel, 8 * kLanes);
+  constexpr size_t kNarrow = std::min(kLine, kWide);
+  const uint32_t* bounds = lists.bounds.data() + 2 * first;
+  if (width <= kNarrow) {
+    sum_list_strip<kNarrow>(lists.offsets.data(), bounds, count, panel, accumulate, out);
+    return;
+  }
+  for (size_t c = 0; c < width; c += kWide) {
+    sum_list_strip<kWide>(lists.offsets.data(), bounds, count, panel + c, accumulate, out + c);
+  }
+}
+
+constexpr size_t kGroup = 4;  // panel rows per table
+constexpr size_t kEntries = 1 << kGroup;
+
+/// table[e] = the sum of the rows whose bit is set in e. Rows from `count` on are taken as zero.
+template <size_t kFloats>
+HWY_INLINE void tabulate(const float* rows, size_t count, float* table) {
+#pragma GCC unroll 4
+  for (size_t c = 0; c < kFloats; c += kLanes) {
+    const auto row = [&](size_t r) HWY_ATTR {
+      return r < count ? hn::Load(kF, rows + r * kPanel + c) : hn::Zero(kF);
+    };
+    const Vec low[3] = {row(0), row(1), hn::Add(row(0), row(1))};
+    const Vec high[3] = {row(2), row(3), hn::Add(row(2), row(3))};
+#pragma GCC unroll 3
+    for (size_t h = 0; h < 3; ++h) {
+      hn::Store(low[h], kF, table + (h + 1) * kFloats + c);
+      hn::Store(high[h], kF, table + (h + 1) * 4 * kFloats + c);
+#pragma GCC unroll 3
+      for (size_t l = 0; l < 3; ++l) {
+        hn::Store(hn::Add(high[h], low[l]), kF, table + ((h + 1) * 4 + l + 1) * kFloats + c);
+      }
+    }
+  }
+}
+
+/// Adds to each row the entries that its kGroups * kGroup bits from `shift` on pick. While doing so
+/// it fetches one of the `ahead` panel rows at `next` per row, for the tables that follow.
+template <size_t kFloats, size_t kGroups, bool kAccumulate>
+HWY_INLINE void look_up(const float* tables, const uint64_t* words, size_t shift, size_t rows,
+                        const float* next, size_t ahead, float* out) {
+  const auto one_row = [&](size_t i) HWY_ATTR {
+    // Rotated so that masking alone turns a group's bits into an entry's offset in bytes.
+    constexpr int kScale = std::countr_zero(kFloats * sizeof(float));
+    const uint64_t word = std::rotr(words[i], static_cast<int>(shift) - kScale);
+    Strip<kFloats> strip;
+    if constexpr (kAccumulate) {
+      strip.load(out + i * kPanel);
+    } else {
+      strip.clear();
+    }
+#pragma GCC unroll 16
+    for (size_t g = 0; g < kGroups; ++g) {
+      const size_t bytes =
+          std::rotr(word, static_cast<int>(g * kGroup)) & ((kEntries - 1) << kScale);
+      const auto* entry =
+          reinterpret_cast<const float*>(reinterpret_cast<const char*>(tables) + bytes);
+      strip.add(in_register(entry) + g * kEntries * kFloats);
+    }
+    strip.store(out + i * kPanel);
+  };
+  size_t i = 0;
+  for (; i < std::min(rows, ahead); ++i) {
+    for (size_t c = 0; c < kFloats; c += kLine) __builtin_prefetch(next + i * kPanel + c, 0, 2);
+    one_row(i);
+  }
+  for (; i < rows; ++i) one_row(i);
+}
+
+/// The method of Four Russians on kFloats columns. kGroups tables at a time stay in the first-level
+/// cache while every row of `bits` picks one entry from each.
+template <size_t kFloats, size_t kGroups>
+void sum_table_strip(const Bits& bits, const float* panel, bool accumulate, float* out) {
+  constexpr size_t kBlock = kGroups * kGroup;
+  constexpr size_t kTable = kEntries * kFloats;
+  alignas(64) float tables[kGroups * kTable];
+  for (size_t g = 0; g < kGroups; ++g) std::fill_n(tables + g * kTable, kFloats, 0.0F);
+  for (size_t first = 0; first < bits.columns; first += kBlock) {
+    for (size_t g = 0, row = first; g < kGroups && row < bits.columns; ++g, row += kGroup) {
+      tabulate<kFloats>(panel + row * kPanel, bits.columns - row, tables + g * kTable);
+    }
+    const uint64_t* words = bits.words + first / 64 * bits.stride;
+    const size_t following = std::min(bits.columns, first + kBlock);
+    const float* next = panel + following * kPanel;
+    const size_t ahead = std::min(kBlock, bits.columns - following);
+    if (accumulate || first > 0) {
+      look_up<kFloats, kGroups, true>(tables, words, first % 64, bits.rows, next, ahead, out);
+    } else {
+      look_up<kFloats, kGroups, false>(tables, words, first % 64, bits.rows, next, ahead, out);
+    }
+  }
+}
+
+void sum_tables(const Bits& bits, const float* panel, size_t width, bool accumulate, float* out) {
+  constexpr size_t kWide = std::min(kPanel / 2, 8 * kLanes);
+  constexpr size_t kNarrow = std::min(kLine, kWide);
+  for (size_t c = 0; c < width; c += kWide) {
+    if (width - c <= kNarrow) {
+      sum_table_strip<kNarrow, 8>(bits, panel + c, accumulate, out + c);
+    } else {
+      sum_table_strip<kWide, 8>(bits, panel + c, accumulate, out + c);
+    }
+  }
+}

@@ -1,0 +1,82 @@
+// Part of kernels.cpp: vector types and elementary functions.
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Widths are rounded up to this many floats, the longest vector used.
+constexpr size_t kLine = 16;
+
+using Floats = hn::CappedTag<float, kLine>;
+using Words = hn::RebindToUnsigned<Floats>;
+using Ints = hn::RebindToSigned<Floats>;
+using Vec = hn::Vec<Floats>;
+using WordVec = hn::Vec<Words>;
+using Mask = hn::Mask<Floats>;
+constexpr Floats kF;
+constexpr Words kW;
+constexpr Ints kI;
+constexpr size_t kLanes = hn::MaxLanes(kF);
+
+HWY_INLINE Vec splat(float value) { return hn::Set(kF, value); }
+HWY_INLINE float sum_of(Vec v) { return hn::GetLane(hn::SumOfLanes(kF, v)); }
+
+/// The low kLanes bits.
+HWY_INLINE Mask mask_of(uint64_t bits) {
+  uint8_t bytes[8];
+  std::memcpy(bytes, &bits, 8);
+  return hn::LoadMaskBits(kF, bytes);
+}
+
+HWY_INLINE uint64_t bits_of(Mask mask) {
+  uint8_t bytes[8] = {};
+  hn::StoreMaskBits(kF, mask, bytes);
+  uint16_t bits = 0;
+  std::memcpy(&bits, bytes, 2);
+  return bits;
+}
+
+HWY_INLINE uint64_t low_bits(size_t count) {
+  return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
+}
+
+/// `width` values followed by zeros, so that whole vectors can be loaded.
+struct PaddedRow {
+  PaddedRow(const float* from, size_t width) {
+    std::fill(std::copy_n(from, width, values), values + kPanel, 0.0F);
+  }
+  Vec operator[](size_t column) const { return hn::Load(kF, values + column); }
+
+  alignas(64) float values[kPanel];
+};
+
+/// exp(x) to 2e-7 relative, for |x| <= 87. It has half the operations of Highway's, which also
+/// serves arguments outside that range.
+HWY_INLINE Vec exp_bounded(Vec x) {
+  const Vec rounder =
+      splat(12582912.0F);  // 1.5 * 2^23: adding it leaves an integer in the low bits
+  const Vec shifted = hn::MulAdd(x, splat(1.44269504F), rounder);
+  const Vec n = hn::Sub(shifted, rounder);
+  const Vec r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+  Vec p = hn::MulAdd(splat(8.29031476e-3F), r, splat(4.18979293e-2F));
+  p = hn::MulAdd(p, r, splat(1.66676362e-1F));
+  p = hn::MulAdd(p, r, splat(4.99991495e-1F));
+  p = hn::MulAdd(p, r, splat(9.99999702e-1F));
+  p = hn::MulAdd(p, r, splat(1.0F));
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(kI, shifted));
+  return hn::BitCast(kF, hn::Add(hn::BitCast(kI, p), exponent));
+}
+
+/// Beyond this a sigmoid is within 2e-22 of its limit, and products with it are still normal
+/// floats.
+constexpr float kSaturated = 50;
+
+HWY_INLINE Vec exp_saturating(Vec x) {
+  return exp_bounded(hn::Min(hn::Max(x, splat(-kSaturated)), splat(kSaturated)));
+}
+
+HWY_INLINE Vec sigmoid(Vec x) {
+  return hn::Div(splat(1), hn::Add(splat(1), exp_saturating(hn::Neg(x))));
+}
+
+HWY_INLINE Vec exp_minus_abs(Vec x) {
+  return exp_bounded(hn::Max(hn::Neg(hn::Abs(x)), splat(-kSaturated)));
+}
