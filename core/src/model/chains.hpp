@@ -33,6 +33,7 @@ struct Tile {
   size_t first = 0, count = 0;
   std::array<States, 2> states;
   mutable std::array<Field, 2> fields;
+  uint64_t copied_revision = 0;  ///< the visible states' when they were copied from the origin
 };
 
 /// This machine's share of a set of chains or data rows. The Engine moves and measures them.
@@ -43,8 +44,9 @@ class Chains {
 
   explicit Chains(const Network& network) : network_(&network) {}
 
-  /// Makes these `ids.size()` unclamped chains of weight 1 with all-zero states, keeping the memory.
-  /// An id is a chain's index among all machines' `total_count`, and picks its random stream.
+  /// Makes these `ids.size()` unclamped chains of weight 1 with all-zero states, keeping the
+  /// memory. An id is a chain's index among all machines' `total_count`, and picks its random
+  /// stream.
   void reset(std::span<const uint64_t> chain_ids, uint64_t total);
 
   size_t size() const { return ids.size(); }
@@ -59,11 +61,18 @@ class Chains {
   Key next_key() { return key.with(calls++); }
 
   // The engine's access to single tiles.
+  const Network& network() const { return *network_; }
   size_t columns(rbm_layer side) const { return network_->layer(side).columns(); }
   void read(const Tile& tile, rbm_layer side, size_t first, size_t count, float* out) const;
   void write(Tile& tile, rbm_layer side, const float* values) const;
-  /// Changes how a tile holds a layer; packing loses its contents.
-  void set_packed(Tile& tile, rbm_layer side, bool packed) const;
+  /// Readies a layer to be overwritten as bits or floats. Bits that become floats keep their
+  /// values.
+  void begin_change(Tile& tile, rbm_layer side, bool packed) const;
+  const Tile& tile_of(size_t chain) const { return tiles[tile_index(chain)]; }
+  /// Grows with every change to a visible state.
+  uint64_t visible_revision() const;
+  /// Copies the clamped variables' values and flags from chains of the same size.
+  void clamp_like(const Chains& from);
 
   std::vector<uint64_t> ids;
   uint64_t total_count = 0;
@@ -81,10 +90,18 @@ class Chains {
   /// Chain i started as chain i / copies of `origin`, whose hidden field it may start from.
   const Chains* origin = nullptr;
   size_t copies = 1;
+  uint64_t origin_revision = 0;  ///< its visible_revision() then
   std::vector<std::unique_ptr<Chains>> replicas;
 
  private:
+  size_t tile_index(size_t chain) const { return chain / tiles.front().count; }
+  void write(rbm_layer side, size_t chain, const float* values);
+
   const Network* network_;
 };
+
+/// Copies the columns of the variables flagged in `mask` from `from` to `to`, for `count` samples.
+void copy_flagged(const Layer& layer, const uint8_t* mask, const float* from, size_t count,
+                  float* to);
 
 }  // namespace rbmkit

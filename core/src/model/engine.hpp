@@ -36,9 +36,9 @@ class Engine {
 
   /// This machine's share of `total_count` draws from the base model.
   void create(Chains& out, uint64_t total_count, Key key);
-  /// The listed rows with their weights. `ids` may be empty, for ids equal to the row numbers. Gaps
-  /// are marked both missing and clamped-out: the rest of a row is clamped, and the gaps are drawn
-  /// from the base model. total_count and total_weight are those of these rows alone.
+  /// The listed rows with their weights. `ids` may be empty, for ids equal to the row numbers. If
+  /// there are gaps, they are marked as missing and drawn from the base model, and all else is
+  /// clamped. total_count and total_weight are those of these rows alone.
   void load(Chains& out, const Dataset& data, std::span<const size_t> rows,
             std::span<const uint64_t> ids, Key key);
   /// Rows [first, first + count).
@@ -76,8 +76,15 @@ class Engine {
   void log_density(const Chains& chains, const Chains& given, rbm_layer side, double* out,
                    const Target& target = {});
 
+  /// Computes the hidden field now if the chains will keep it, for their copies to start from.
+  void keep_hidden_field(const Chains& chains);
+
   /// log Z at beta = 0.
   double base_log_partition() const;
+
+  /// Throws RBM_CANCELLED if the host wants to stop, unless that is switched off.
+  void check_cancelled();
+  bool cancellable = true;
 
  private:
   friend class Gradient;
@@ -88,8 +95,11 @@ class Engine {
   std::unique_ptr<Workspace> workspace_;
 };
 
-/// Roughly how many seconds of one core exact_log_partition() takes, from the network's shape alone;
-/// infinity where there is no exact method.
+/// The log of a layer's integral with no field.
+double uncoupled_log_partition(const Layer& layer, const std::vector<float>& values);
+
+/// Roughly how many seconds of one core exact_log_partition() takes, from the network's shape
+/// alone; infinity where there is no exact method.
 double exact_log_partition_cost(const Network& network);
 /// By the closed form for two quadratic layers, or else by enumerating the smaller layer, divided
 /// among the machines (which it sums over). Refuses at once beyond its limit.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "model/engine.hpp"
@@ -23,6 +22,7 @@ class Gradient {
   /// The sum so far, to read or change.
   Parameters& total();
   void sum_over_machines();
+  Engine& engine() const { return engine_; }
 
   /// A layer's part of the sum.
   const std::vector<float>& values(rbm_layer side);
@@ -31,15 +31,27 @@ class Gradient {
     size_t panel, first, count;
     const float* values;
   };
-  /// Calls `use` for every piece, on several threads but in order within a panel.
-  void for_each_piece(const std::function<void(const Piece&)>& use);
+  struct PieceUser {
+    virtual void use(const Piece& piece) = 0;
 
-  /// The weighted mean of a layer over the chains that were added with a positive scale since
-  /// clear(): the batch, for the usual estimators. Zeros if there were none.
-  const std::vector<float>& positive_mean(rbm_layer side);
+   protected:
+    ~PieceUser() = default;
+  };
+  /// Hands over every piece, on several threads but in order within a panel.
+  void for_each_piece(PieceUser& user);
+
+  /// As add(), for data rows, whose hidden means are also summed for centring.
+  void add_data(const Chains& rows, rbm_layer given, double scale, const double* factors,
+                const Parameters* parameters);
+  /// The weighted mean of the hidden layer over those rows; empty if there were none.
+  const std::vector<float>& hidden_mean();
 
  private:
   struct Parts;
+  void add(const Chains& chains, rbm_layer given, double scale, const double* factors,
+           const Parameters* parameters, bool is_data);
+  void flush();
+
   Engine& engine_;
   std::unique_ptr<Parts> parts_;
 };

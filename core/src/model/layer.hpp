@@ -19,6 +19,10 @@ struct Block {
   size_t first_value = 0;  ///< where its tensors start among the layer's parameter values
 
   const rbm_unit_type& functions() const { return unit->plugin().unit; }
+  size_t value_count() const { return info.tensor_count * columns; }
+  /// Checks what `function` returned, and blames the plugin unless its arguments were huge.
+  void require_finite(const char* function, std::span<const float> out,
+                      const float* layer_values = nullptr, std::span<const float> in = {}) const;
 };
 
 struct BlockSpec {
@@ -57,6 +61,9 @@ struct Draws {
 /// supplies the default of an optional slot, and names a plugin that returns a non-finite value.
 class Layer {
  public:
+  /// Offsets into a panel of weights are 32-bit.
+  static constexpr size_t kMostColumns = size_t{1} << 24;
+
   Layer(const Registry& registry, rbm_layer side, const std::vector<BlockSpec>& blocks);
 
   const std::vector<Block>& blocks() const { return blocks_; }
@@ -80,7 +87,7 @@ class Layer {
 
   /// Adds sum_i weights[i] * d(-U)/d(values) at `states` to `sums` (value_count() numbers), or for
   /// the second, d(log_partition)/d(values) at `field`. With `mask` (variables() flags per sample),
-  /// only variables whose flag equals `wanted` count.
+  /// only variables whose flag equals `wanted` count. Tensors that are not trainable get nothing.
   void add_energy_gradient(const float* values, const float* states, size_t count,
                            const float* weights, const uint8_t* mask, bool wanted,
                            double* sums) const;
@@ -96,8 +103,8 @@ class Layer {
   /// Per column; infinity for a bounded unit.
   std::vector<float> tail_precision(const float* values) const;
 
-  /// The first value in one sample that data may not hold. Variables flagged in `missing` (which may
-  /// be null) are passed over.
+  /// The first value in one sample that data may not hold. Variables flagged in `missing` (which
+  /// may be null) are passed over.
   struct Objection {
     size_t variable;
     float value;

@@ -29,8 +29,8 @@ class Parameters {
   const std::vector<float>& values(rbm_layer side) const {
     return values_[static_cast<size_t>(side)];
   }
-  /// Asking for write access outdates every field computed from these parameters, so ask again for
-  /// each change.
+  /// Asking to change the weights outdates every field computed from them, so ask again for each
+  /// change.
   Panels& change_weights();
   std::vector<float>& change_values(rbm_layer side);
 

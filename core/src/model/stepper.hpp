@@ -29,13 +29,15 @@ class Stepper {
   /// Runs the sampler. Its replicas stay with `chains`.
   void advance(Chains& chains, size_t steps);
 
-  /// Step `index`: fills the batch's gaps (by `gap_sweeps` clamped sweeps), runs the estimator, sums
-  /// over the machines, and lets the estimator observe the result. `batch` comes from Engine::load,
-  /// with total_count and total_weight (> 0) made global. Draws depend only on the key and `index`.
-  /// Checks for cancellation only after allow_cancel(true), since a dropped step leaves the
-  /// estimator's state half-advanced.
+  /// Step `index`: fills the batch's gaps (by `gap_sweeps` clamped sweeps), runs the estimator,
+  /// sums over the machines, and lets the estimator observe the result. `batch` comes from
+  /// Engine::load, with total_count and total_weight (> 0) made global. Draws depend only on the
+  /// key and `index`. Checks for cancellation only after allow_cancel(true), since a dropped step
+  /// leaves the estimator's state half-advanced.
   Gradient& estimate(uint64_t index, Chains& batch, size_t gap_sweeps = 10);
   void allow_cancel(bool allowed);
+  /// Hides the gradient of RBM_TENSOR_BIAS tensors from the estimator's observe().
+  void hold_biases(bool held);
 
   /// The plugins' metrics since the last call, over all machines (which must all call it).
   std::map<std::string, double> take_metrics();

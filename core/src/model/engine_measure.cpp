@@ -1,0 +1,210 @@
+// What the engine computes from chains without moving them.
+#include <numeric>
+
+#include "model/field.hpp"
+#include "support/error.hpp"
+
+namespace rbmkit {
+namespace {
+
+/// A tile's view of one layer under a target.
+struct LayerView {
+  const Team& team;
+  const Chains& chains;
+  const Tile& tile;
+  rbm_layer side;
+  const Tempering& tempering;
+
+  const Layer& layer() const { return chains.network().layer(side); }
+  const uint8_t* clamps(size_t row) const {
+    if (side != RBM_VISIBLE || chains.clamped.empty()) return nullptr;
+    return chains.clamped.data() + (tile.first + row) * layer().variables();
+  }
+
+  /// Calls body(run, first, count, scratch) on pieces small enough to hand to a unit type.
+  template <class Body>
+  void for_pieces(const Body& body) const {
+    team.for_chunks(tile, layer().columns(), [&](size_t first, size_t count, Scratch& scratch) {
+      tempering.for_runs(tile, first, first + count, [&](const auto& run, size_t from, size_t n) {
+        body(run, from, n, scratch);
+      });
+    });
+  }
+
+  /// out[i] += U(state i).
+  void add_energies(double* out) const {
+    const States& states = tile.states[side];
+    const size_t columns = layer().columns();
+    if (states.packed && layer().has(RBM_UNIT_LOGISTIC)) {
+      std::array<double, Chains::kTile> sums{};
+      tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
+        for (size_t c = 0; c < columns; c += kPanel) {
+          kernels().add_row_sums(&states.bits[c / kPanel * tile.count + first], count,
+                                 run.values[side] + c, std::min(kPanel, columns - c), &sums[first]);
+        }
+      });
+      std::transform(out, out + tile.count, sums.begin(), out, std::minus());
+      return;
+    }
+    const size_t variables = layer().variables();
+    for_pieces([&](const auto& run, size_t first, size_t count, Scratch& scratch) {
+      float* state = scratch.buffer(0, count * columns);
+      float* terms = scratch.buffer(1, count * variables);
+      chains.read(tile, side, first, count, state);
+      layer().energy(run.values[side], state, count, terms);
+      for (size_t i = 0; i < count; ++i, terms += variables) {
+        out[first + i] += std::accumulate(terms, terms + variables, 0.0);
+      }
+    });
+  }
+
+  /// out[i] -= the log-partition of a logistic layer with no clamps.
+  void subtract_softplus(FieldJob& job, double* out) const {
+    const size_t columns = layer().columns();
+    std::vector<double>& sums = team.leader().sums;
+    sums.assign(panel_count(columns) * tile.count, 0);
+    job.run([&](size_t p, const float* field) {
+      tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
+        kernels().add_softplus_sums({field + first * kPanel, run.values[side] + p * kPanel,
+                                     run.beta, count, std::min(kPanel, columns - p * kPanel)},
+                                    &sums[p * tile.count + first]);
+      });
+    });
+    for (size_t at = 0; at < sums.size(); at += tile.count) {
+      std::transform(out, out + tile.count, &sums[at], out, std::minus());
+    }
+  }
+
+  /// How much a variable's I.x - U(x) and its log-partition each count.
+  struct Share {
+    double state, log_partition;
+  };
+
+  /// out[i] += the sum over variables of those two terms, for the layer's states in this tile.
+  void add_terms(const Panels& field, Share free, Share clamped, double* out) const {
+    const size_t columns = layer().columns();
+    const size_t variables = layer().variables();
+    const bool with_states = free.state != 0 || (clamps(0) && clamped.state != 0);
+    for_pieces([&](const auto& run, size_t first, size_t count, Scratch& scratch) {
+      float* input = scratch.buffer(0, count * columns);
+      float* state = scratch.buffer(1, count * columns);
+      float* energies = scratch.buffer(2, count * variables);
+      float* log_partitions = scratch.buffer(3, count * variables);
+      read_field(field, first, count, run.beta, input);
+      if (with_states) {
+        chains.read(tile, side, first, count, state);
+        layer().energy(run.values[side], state, count, energies);
+      }
+      if (free.log_partition != 0) {
+        layer().log_partition(run.values[side], input, count, log_partitions);
+      }
+      const uint8_t* flags = clamps(first);
+      for (size_t i = 0, at = 0, column = 0; i < count; ++i) {
+        double sum = 0;
+        for (const Block& block : layer().blocks()) {
+          const size_t width = block.info.columns_per_variable;
+          for (size_t v = 0; v < block.variables; ++v, ++at, column += width) {
+            const Share share = flags && flags[at] ? clamped : free;
+            if (share.log_partition != 0) sum += share.log_partition * log_partitions[at];
+            if (share.state == 0) continue;
+            sum += share.state * std::inner_product(state + column, state + column + width,
+                                                    input + column, -double{energies[at]});
+          }
+        }
+        out[first + i] += sum;
+      }
+    });
+  }
+};
+
+/// Calls body(view of `side`, the job for its field given `given`) for each tile of `chains`.
+template <class Body>
+void measure(Engine& engine, Workspace& workspace, const Chains& chains, const Chains& given,
+             rbm_layer side, const Target& target, const Body& body) {
+  if (chains.size() != given.size()) {
+    fail("{} chains cannot be paired with {}.", chains.size(), given.size());
+  }
+  workspace.tempering.prepare(engine, chains, target);
+  workspace.tempering.need(engine, side);
+  for_tiles(engine, workspace, chains.tiles.size(), [&](const Team& team, size_t t) {
+    FieldJob job(team, given, given.tiles[t], side, workspace.tempering);
+    body(LayerView{team, chains, chains.tiles[t], side, workspace.tempering}, job);
+  });
+}
+
+}  // namespace
+
+void Engine::conditional(const Chains& chains, rbm_layer side, int32_t quantity, float* out,
+                         const Target& target) {
+  const Layer& layer = network_.layer(side);
+  const size_t columns = layer.columns();
+  measure(*this, *workspace_, chains, chains, side, target,
+          [&](const LayerView& view, FieldJob& job) {
+            const Panels& field = job.run();
+            view.for_pieces([&](const auto& run, size_t first, size_t count, Scratch& scratch) {
+              float* to = out + (view.tile.first + first) * columns;
+              float* input = quantity == RBM_FIELD ? to : scratch.buffer(0, count * columns);
+              read_field(field, first, count, run.beta, input);
+              if (quantity == RBM_FIELD) return;
+              (layer.*(quantity == RBM_MEAN ? &Layer::mean : &Layer::mode))(run.values[side], input,
+                                                                            count, to);
+              if (!view.clamps(0)) return;
+              chains.read(view.tile, side, first, count, input);
+              copy_flagged(layer, view.clamps(first), input, count, to);
+            });
+          });
+}
+
+void Engine::free_energy(const Chains& chains, rbm_layer side, double* out, const Target& target) {
+  std::fill_n(out, chains.size(), 0.0);
+  measure(*this, *workspace_, chains, chains, other(side), target,
+          [&](const LayerView& summed, FieldJob& job) {
+            double* to = out + summed.tile.first;
+            if (summed.layer().has(RBM_UNIT_LOGISTIC) && !summed.clamps(0)) {
+              summed.subtract_softplus(job, to);
+            } else {
+              summed.add_terms(job.run(), {0, -1}, {-1, 0}, to);
+            }
+            LayerView{summed.team, chains, summed.tile, side, summed.tempering}.add_energies(to);
+          });
+}
+
+void Engine::energy(const Chains& chains, double* out, const Target& target) {
+  std::fill_n(out, chains.size(), 0.0);
+  measure(
+      *this, *workspace_, chains, chains, RBM_HIDDEN, target,
+      [&](const LayerView& hidden, FieldJob& job) {
+        double* to = out + hidden.tile.first;
+        hidden.add_terms(job.run(), {-1, 0}, {-1, 0}, to);
+        LayerView{hidden.team, chains, hidden.tile, RBM_VISIBLE, hidden.tempering}.add_energies(to);
+      });
+}
+
+void Engine::log_density(const Chains& chains, const Chains& given, rbm_layer side, double* out,
+                         const Target& target) {
+  std::fill_n(out, chains.size(), 0.0);
+  measure(*this, *workspace_, chains, given, side, target,
+          [&](const LayerView& view, FieldJob& job) {
+            view.add_terms(job.run(), {1, -1}, {0, 0}, out + view.tile.first);
+          });
+}
+
+void Engine::keep_hidden_field(const Chains& chains) {
+  if (!keeps_field(chains, RBM_HIDDEN)) return;
+  measure(*this, *workspace_, chains, chains, RBM_HIDDEN, {},
+          [](const LayerView& /*view*/, FieldJob& job) { job.run(); });
+}
+
+double Engine::base_log_partition() const {
+  return uncoupled_log_partition(network_.visible(), network_.base[RBM_VISIBLE]) +
+         uncoupled_log_partition(network_.hidden(), network_.base[RBM_HIDDEN]);
+}
+
+double uncoupled_log_partition(const Layer& layer, const std::vector<float>& values) {
+  const std::vector<float> no_field(layer.columns());
+  std::vector<float> terms(layer.variables());
+  layer.log_partition(values.data(), no_field.data(), 1, terms.data());
+  return std::accumulate(terms.begin(), terms.end(), 0.0);
+}
+
+}  // namespace rbmkit

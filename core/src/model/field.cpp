@@ -1,0 +1,142 @@
+#include "model/field.hpp"
+
+#include "compute/blas.hpp"
+
+namespace rbmkit {
+namespace {
+
+/// Updates from flips before a field is computed afresh, which bounds its rounding drift.
+constexpr size_t kMostUpdates = 64;
+
+}  // namespace
+
+bool lists_are_cheaper(size_t listed, size_t rows, size_t columns) {
+  // Measured: a listed row costs as much as 5 table rows, and building tables as much as 20 rows.
+  return listed * 5 < (rows + 20) * columns;
+}
+
+void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists) {
+  if (lists.offsets.size() < listed + kPanel) lists.offsets.resize(2 * listed + kPanel);
+  if (lists.bounds.size() <= 2 * bits.rows) lists.bounds.resize(2 * bits.rows + 1);
+  kernels().list_bits(bits, before, lists);
+}
+
+bool keeps_field(const Chains& chains, rbm_layer side) {
+  // The hidden field is used twice in a training step, so more of it is kept.
+  const size_t most_values = side == RBM_HIDDEN ? 1 << 20 : 1 << 18;
+  return chains.tiles.size() == 1 ||
+         chains.size() * panel_count(chains.columns(side)) * kPanel <= most_values;
+}
+
+FieldJob::FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm_layer side,
+                   const Tempering& tempering)
+    : team_(team),
+      chains_(chains),
+      tile_(tile),
+      source_(tile.states[other(side)]),
+      weights_(tempering.weights(side)),
+      stamp_(tempering.parameters().stamp()),
+      field_(keeps_field(chains, side) ? tile.fields[side] : team.leader().fields[side]) {
+  bool known = field_.weights_stamp == stamp_;
+  if (known && field_.revision == source_.revision) return;
+  field_.values.reshape(tile.count, weights_.columns());
+  field_.weights_stamp = 0;
+  if (!known && side == RBM_HIDDEN) known = from_origin_ = adopt_origin();
+  if (!source_.packed) {
+    if (!from_origin_) method_ = Method::kDense;
+    return;
+  }
+  listed_ = kernels().count_bits(bits(), nullptr);
+  method_ = Method::kLists;
+  if (known && !field_.bits.empty() && field_.updates < kMostUpdates) {
+    const size_t flips = kernels().count_bits(bits(), field_.bits.data());
+    if (flips < listed_) {
+      listed_ = flips;
+      method_ = flips == 0 ? Method::kKeep : Method::kFlips;
+    }
+  }
+  if (!lists_are_cheaper(listed_, tile.count, weights_.rows())) method_ = Method::kTables;
+  if (method_ == Method::kLists || method_ == Method::kTables) from_origin_ = false;
+}
+
+/// Whether the origin's hidden field can serve as a start. If so, takes over its bits.
+bool FieldJob::adopt_origin() {
+  const Chains* origin = chains_.origin;
+  if (!origin || !keeps_field(*origin, RBM_HIDDEN)) return false;
+  if (!source_.packed && (source_.revision != tile_.copied_revision ||
+                          origin->visible_revision() != chains_.origin_revision)) {
+    return false;
+  }
+  field_.bits.resize(source_.packed ? source_.bits.size() : 0);
+  field_.updates = 0;
+  for (size_t i = 0; i < tile_.count; ++i) {
+    const size_t row = (tile_.first + i) / chains_.copies;
+    const Tile& from = origin->tile_of(row);
+    const Field& known = from.fields[RBM_HIDDEN];
+    if (known.weights_stamp != stamp_ || known.revision != from.states[RBM_VISIBLE].revision ||
+        (source_.packed && known.bits.empty())) {
+      return false;
+    }
+    field_.updates = std::max(field_.updates, known.updates);
+    for (size_t to = i, at = row - from.first; to < field_.bits.size(); to += tile_.count) {
+      field_.bits[to] = known.bits[at];
+      at += from.count;
+    }
+  }
+  return true;
+}
+
+Bits FieldJob::bits() const {
+  return {source_.bits.data(), tile_.count, tile_.count, weights_.rows()};
+}
+
+size_t FieldJob::operations() const {
+  constexpr size_t kPerUnit = 64;  // the draw or mean that follows
+  const size_t rows = method_ == Method::kKeep ? 0 : weights_.rows();
+  return tile_.count * weights_.columns() * (rows + kPerUnit);
+}
+
+void FieldJob::begin(Scratch& scratch) const {
+  // Each thread lists the bits for itself, which is quicker than waiting for one to do it.
+  if (method_ == Method::kLists) make_lists(bits(), nullptr, listed_, scratch.lists);
+  if (method_ == Method::kFlips) make_lists(bits(), field_.bits.data(), listed_, scratch.lists);
+}
+
+void FieldJob::compute(size_t p, const Scratch& scratch) const {
+  float* out = field_.values.panel(p);
+  const size_t width = field_.values.width(p);
+  for (size_t i = 0; from_origin_ && i < tile_.count; ++i) {
+    const size_t row = (tile_.first + i) / chains_.copies;
+    const Tile& from = chains_.origin->tile_of(row);
+    const float* known = from.fields[RBM_HIDDEN].values.panel(p) + (row - from.first) * kPanel;
+    std::copy_n(known, kPanel, out + i * kPanel);
+  }
+  if (method_ == Method::kDense) {
+    multiply_dense({source_.dense.data(), weights_.rows(), false}, tile_.count, weights_.rows(),
+                   weights_.panel(p), width, false, out);
+  } else if (method_ == Method::kTables) {
+    kernels().sum_tables(bits(), weights_.panel(p), width, false, out);
+  } else if (method_ != Method::kKeep) {
+    kernels().sum_lists(scratch.lists, 0, tile_.count, weights_.panel(p), width,
+                        method_ == Method::kFlips, out);
+  }
+}
+
+void FieldJob::finish() {
+  if (field_.weights_stamp == stamp_) return;
+  field_.weights_stamp = stamp_;
+  field_.revision = source_.revision;
+  if (method_ != Method::kKeep) field_.updates = method_ == Method::kFlips ? field_.updates + 1 : 0;
+  if (source_.packed) {
+    field_.bits = source_.bits;
+  } else {
+    field_.bits.clear();
+  }
+}
+
+void read_field(const Panels& field, size_t first, size_t count, float beta, float* out) {
+  field.read(first, count, out);
+  if (beta != 1) kernels().combine(beta, out, 0, out, count * field.columns(), out);
+}
+
+}  // namespace rbmkit

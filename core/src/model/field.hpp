@@ -1,0 +1,75 @@
+// Bringing a tile's field up to date by the cheapest product. Private to this folder.
+#pragma once
+
+#include "model/workspace.hpp"
+
+namespace rbmkit {
+
+/// Whether summing `listed` panel rows one by one beats tables for a `rows` x `columns` matrix.
+/// It looks at the data alone, never at timing, so that results are reproducible.
+bool lists_are_cheaper(size_t listed, size_t rows, size_t columns);
+
+/// Makes room in `lists` and fills it; `listed` is what count_bits gave.
+void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists);
+
+/// Whether the tiles of `chains` keep their fields into `side` from one call to the next.
+bool keeps_field(const Chains& chains, rbm_layer side);
+
+/// One tile's field into a layer.
+class FieldJob {
+ public:
+  /// Chooses the method. run() must follow.
+  FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm_layer side,
+           const Tempering& tempering);
+
+  /// Computes the field, calling then(p, panel) on each panel while it is in cache, and
+  /// also(part, parts) once on each thread.
+  template <class Then, class Also>
+  const Panels& run(const Then& then, const Also& also) {
+    const size_t panels = field_.values.panels();
+    team_.share(panels, operations(), [&](size_t part, size_t parts, Scratch& scratch) {
+      begin(scratch);
+      for (size_t p = panels * part / parts; p < panels * (part + 1) / parts; ++p) {
+        compute(p, scratch);
+        then(p, static_cast<const float*>(field_.values.panel(p)));
+      }
+      also(part, parts);
+    });
+    finish();
+    return field_.values;
+  }
+  template <class Then>
+  const Panels& run(const Then& then) {
+    return run(then, [](size_t, size_t) {});
+  }
+  const Panels& run() {
+    if (method_ == Method::kKeep && !from_origin_) return field_.values;
+    return run([](size_t, const float*) {});
+  }
+
+ private:
+  enum class Method { kKeep, kFlips, kLists, kTables, kDense };
+
+  bool adopt_origin();
+  Bits bits() const;
+  size_t operations() const;
+  void begin(Scratch& scratch) const;
+  void compute(size_t p, const Scratch& scratch) const;
+  void finish();
+
+  const Team& team_;
+  const Chains& chains_;
+  const Tile& tile_;
+  const States& source_;
+  const Panels& weights_;
+  const uint64_t stamp_;
+  Field& field_;
+  Method method_ = Method::kKeep;
+  bool from_origin_ = false;
+  size_t listed_ = 0;
+};
+
+/// Rows of a field, times beta, as the C-order matrix that unit types take.
+void read_field(const Panels& field, size_t first, size_t count, float beta, float* out);
+
+}  // namespace rbmkit

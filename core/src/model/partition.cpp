@@ -1,0 +1,230 @@
+// The exact log Z.
+#include <cmath>
+#include <optional>
+
+#include "compute/kernels.hpp"
+#include "model/engine.hpp"
+#include "model/quadratic.hpp"
+#include "support/error.hpp"
+#include "support/memory.hpp"
+
+namespace rbmkit {
+namespace {
+
+constexpr double kMostStates = 1 << 30;
+
+class LogSum {
+ public:
+  void add(double log_term) {
+    if (log_term == -HUGE_VAL) return;
+    if (log_term > largest_) {
+      scaled_ *= std::exp(largest_ - log_term);
+      largest_ = log_term;
+    }
+    scaled_ += std::exp(log_term - largest_);
+  }
+  double value() const { return largest_ + std::log(scaled_); }
+
+ private:
+  double largest_ = -HUGE_VAL, scaled_ = 0;
+};
+
+rbm_layer smaller_layer(const Network& network) {
+  return network.visible().state_count() < network.hidden().state_count() ? RBM_VISIBLE
+                                                                          : RBM_HIDDEN;
+}
+
+bool both_layers_have(const Network& network, uint32_t capability) {
+  return network.visible().has(capability) && network.hidden().has(capability);
+}
+
+/// For two logistic layers, Z = sum_x exp(b.x) prod_c (1 + exp(input_c(x))). exp(input) is a
+/// product of one tabulated row per group of x's bits, so a term needs no exp or log of its own.
+class ProductTables {
+ public:
+  /// None where an exponential could leave the range of a double, or the layer is tiny.
+  static std::optional<ProductTables> make(const Network& network, rbm_layer listed) {
+    if (!both_layers_have(network, RBM_UNIT_LOGISTIC) || network.layer(listed).columns() < 4) {
+      return std::nullopt;
+    }
+    ProductTables tables(network, listed);
+    constexpr double kLargestExponent = 690;
+    double largest = 1;
+    for (size_t c = 0; c < tables.columns_; ++c) {
+      double size = std::abs(tables.bias(c));
+      double highest = tables.bias(c);
+      for (size_t unit = 0; unit < tables.units_; ++unit) {
+        size += std::abs(tables.weight(unit, c));
+        highest += std::max(tables.weight(unit, c), 0.0);
+      }
+      if (!(size < kLargestExponent)) return std::nullopt;
+      largest = std::max(largest, highest + 1);
+    }
+    tables.safe_factors_ = std::max<size_t>(static_cast<size_t>(kLargestExponent / largest), 1);
+    tables.tabulate();
+    return tables;
+  }
+
+  /// The sum is cut into this many items.
+  uint64_t items() const { return (uint64_t{1} << (units_ - groups_[0].bits)) / kProductRows; }
+
+  double item(uint64_t index, Aligned<double>& rows) const {
+    rows.resize(kProductRows * stride_);
+    std::array<double, kProductRows> logs{};
+    for (size_t r = 0; r < kProductRows; ++r) {
+      double* row = &rows[r * stride_];
+      uint64_t rest = index * kProductRows + r;
+      for (size_t g = 1; g < groups_.size(); rest >>= groups_[g++].bits) {
+        const size_t entry = rest % (uint64_t{1} << groups_[g].bits);
+        const double* factors = &groups_[g].rows[entry * stride_];
+        logs[r] += groups_[g].logs[entry];
+        if (g == 1) {
+          std::copy_n(factors, stride_, row);
+        } else {
+          std::transform(row, row + stride_, factors, row, std::multiplies());
+        }
+      }
+    }
+    const Group& low = groups_[0];
+    return kernels().log_sum_products(rows.data(), logs.data(), low.rows.data(), low.logs.data(),
+                                      low.logs.size(), stride_, safe_factors_);
+  }
+
+ private:
+  struct Group {
+    size_t bits;
+    Aligned<double> rows;      ///< exp of the group's part of each input
+    std::vector<double> logs;  ///< its part of b.x
+  };
+
+  ProductTables(const Network& network, rbm_layer listed)
+      : parameters_(&network.parameters),
+        listed_(listed),
+        units_(network.layer(listed).columns()),
+        columns_(network.layer(other(listed)).columns()),
+        stride_((columns_ + kProductColumns - 1) / kProductColumns * kProductColumns) {}
+
+  double bias(size_t column) const { return parameters_->values(other(listed_))[column]; }
+  double weight(size_t unit, size_t column) const {
+    const Panels& weights = parameters_->weights();
+    return listed_ == RBM_VISIBLE ? weights.at(unit, column) : weights.at(column, unit);
+  }
+
+  void tabulate() {
+    constexpr size_t kBits = 6;
+    require_memory(static_cast<double>((units_ / kBits + 1) * (stride_ << kBits) * sizeof(double)),
+                   "the tables for an exact log Z");
+    for (size_t first = 0; first < units_; first += groups_.back().bits) {
+      // The first group leaves at least the two bits that number an item's rows.
+      const size_t bits = std::min(kBits, units_ - (first == 0 ? 2 : first));
+      Group& group = groups_.emplace_back(
+          Group{bits, Aligned<double>(stride_ << bits), std::vector<double>(size_t{1} << bits)});
+      for (size_t c = 0; c < columns_; ++c) group.rows[c] = first == 0 ? std::exp(bias(c)) : 1;
+      for (size_t bit = 0; bit < bits; ++bit) {
+        const size_t half = size_t{1} << bit;
+        for (size_t entry = 0; entry < half; ++entry) {
+          group.logs[half + entry] = group.logs[entry] + parameters_->values(listed_)[first + bit];
+        }
+        for (size_t c = 0; c < columns_; ++c) {
+          const double factor = std::exp(weight(first + bit, c));
+          for (size_t entry = 0; entry < half; ++entry) {
+            group.rows[(half + entry) * stride_ + c] = group.rows[entry * stride_ + c] * factor;
+          }
+        }
+      }
+    }
+  }
+
+  const Parameters* parameters_;
+  rbm_layer listed_;
+  size_t units_, columns_, stride_, safe_factors_ = 1;
+  std::vector<Group> groups_;
+};
+
+/// The log of this machine's share of a sum of `count` terms. fill(first, count, logs) gives them a
+/// round at a time.
+template <class Fill>
+double log_sum_share(Engine& engine, uint64_t count, size_t per_round, const Fill& fill) {
+  Host& host = engine.context().host;
+  const auto share = host.collective.share(count);
+  const bool slow = exact_log_partition_cost(engine.network()) > 1;
+  std::vector<double> logs;
+  LogSum sum;
+  for (uint64_t first = share.first; first < share.last; first += logs.size()) {
+    engine.check_cancelled();
+    logs.resize(std::min<uint64_t>(per_round, share.last - first));
+    fill(first, logs.size(), logs.data());
+    for (const double term : logs) sum.add(term);
+    if (slow)
+      host.progress("enumerate", first + logs.size() - share.first, share.last - share.first);
+  }
+  return sum.value();
+}
+
+double log_sum_by_tables(Engine& engine, const ProductTables& tables) {
+  Pool& pool = engine.context().pool;
+  std::vector<Aligned<double>> rows(pool.threads());
+  return log_sum_share(
+      engine, tables.items(), 1024, [&](uint64_t first, size_t count, double* logs) {
+        const size_t parts = std::min(pool.threads(), count / 16 + 1);
+        pool.run(parts, [&](size_t part) {
+          for (size_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
+            logs[i] = tables.item(first + i, rows[part]);
+          }
+        });
+      });
+}
+
+double log_sum_by_chains(Engine& engine, rbm_layer listed, uint64_t states) {
+  Chains chains(engine.network());
+  return log_sum_share(engine, states, 8192, [&](uint64_t first, size_t count, double* logs) {
+    engine.enumerate(chains, listed, first, count);
+    engine.free_energy(chains, listed, logs);
+    std::transform(logs, logs + count, logs, std::negate());
+  });
+}
+
+}  // namespace
+
+double exact_log_partition_cost(const Network& network) {
+  const rbm_layer listed = smaller_layer(network);
+  const auto narrow = static_cast<double>(network.layer(listed).columns());
+  const auto wide = static_cast<double>(network.layer(other(listed)).columns());
+  if (both_layers_have(network, RBM_UNIT_QUADRATIC)) {
+    return narrow * wide * std::min(narrow, wide) * 1e-10;
+  }
+  const double states = network.layer(listed).state_count();
+  if (states > kMostStates) return HUGE_VAL;
+  const double nanoseconds =
+      both_layers_have(network, RBM_UNIT_LOGISTIC) ? 20 + wide / 8 : 20 * narrow + 5 * wide;
+  return states * nanoseconds * 1e-9;
+}
+
+double exact_log_partition(Engine& engine) {
+  const Network& network = engine.network();
+  if (both_layers_have(network, RBM_UNIT_QUADRATIC)) {
+    return uncoupled_log_partition(network.visible(), network.parameters.values(RBM_VISIBLE)) +
+           uncoupled_log_partition(network.hidden(), network.parameters.values(RBM_HIDDEN)) +
+           quadratic_coupling(network);
+  }
+  const rbm_layer listed = smaller_layer(network);
+  const double states = network.layer(listed).state_count();
+  if (states > kMostStates) {
+    invalid(
+        "an exact log Z needs a layer with at most 2^30 states, and this {} x {} model has none.\n"
+        "Use --method ais, or a smaller model.",
+        network.visible().variables(), network.hidden().variables());
+  }
+  const auto tables = ProductTables::make(network, listed);
+  const Collective& machines = engine.context().host.collective;
+  std::vector<double> shares(machines.size());
+  shares[machines.rank()] = tables
+                                ? log_sum_by_tables(engine, *tables)
+                                : log_sum_by_chains(engine, listed, static_cast<uint64_t>(states));
+  machines.sum(std::span(shares));
+  LogSum sum;
+  for (const double share : shares) sum.add(share);
+  return sum.value();
+}
+
+}  // namespace rbmkit

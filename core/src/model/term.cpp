@@ -1,0 +1,141 @@
+#include "model/term.hpp"
+
+#include "compute/blas.hpp"
+
+namespace rbmkit {
+
+struct Term::Source {
+  const Chains& chains;
+  const Tile& tile;
+  const Parameters& parameters;
+
+  const Layer& layer(rbm_layer side) const { return chains.network().layer(side); }
+};
+
+void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm_layer given,
+                   const Tempering& tempering) {
+  const Source source{chains, tile, tempering.parameters()};
+  rows_ = tile.count;
+  visible_columns_ = chains.columns(RBM_VISIBLE);
+  packed_ = given == RBM_VISIBLE && tile.states[RBM_VISIBLE].packed;
+  hidden_is_logistic_ = given == RBM_VISIBLE && source.layer(RBM_HIDDEN).has(RBM_UNIT_LOGISTIC);
+  const std::array<bool, 2> fused{packed_ && source.layer(RBM_VISIBLE).has(RBM_UNIT_LOGISTIC),
+                                  hidden_is_logistic_};
+  for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
+    const size_t sets = fused[side] ? 1 : (rows_ + kChunk - 1) / kChunk;
+    sums_[side].assign(sets * source.layer(side).value_count(), 0);
+  }
+  hidden_.reshape(rows_, chains.columns(RBM_HIDDEN));
+  const size_t panels = panel_count(visible_columns_);
+  if (packed_) transposed_.resize(panels);
+  if (!packed_ && visible_.size() < rows_ * visible_columns_)
+    visible_.resize(rows_ * visible_columns_);
+
+  FieldJob job(team, chains, tile, other(given), tempering);
+  const Panels& field = job.run(
+      [&](size_t p, const float* panel) {
+        if (!fused[RBM_HIDDEN]) return;
+        const float* bias = source.parameters.values(RBM_HIDDEN).data() + p * kPanel;
+        kernels().mean_logistic({panel, bias, 1, rows_, hidden_.width(p)}, weights.data(),
+                                hidden_.panel(p), &sums_[RBM_HIDDEN][p * kPanel]);
+      },
+      [&](size_t part, size_t parts) {
+        for (size_t p = panels * part / parts; packed_ && p < panels * (part + 1) / parts; ++p) {
+          transpose_panel(source, p);
+          if (!fused[RBM_VISIBLE]) continue;
+          kernels().add_column_sums(&tile.states[RBM_VISIBLE].bits[p * rows_], rows_,
+                                    weights.data(), std::min(kPanel, visible_columns_ - p * kPanel),
+                                    &sums_[RBM_VISIBLE][p * kPanel]);
+        }
+      });
+  for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
+    if (fused[side]) continue;
+    team.for_chunks(tile, chains.columns(side), [&](size_t first, size_t count, Scratch& scratch) {
+      take_chunk(source, side, side == given ? nullptr : &field, first, count, scratch);
+    });
+  }
+}
+
+void Term::transpose_panel(const Source& source, size_t p) {
+  Transposed& out = transposed_[p];
+  const uint64_t* words = &source.tile.states[RBM_VISIBLE].bits[p * rows_];
+  for (size_t first = 0; first < rows_; first += 64) {
+    kernels().transpose_bits(words + first, std::min<size_t>(64, rows_ - first), &out.words[first]);
+  }
+  const Bits bits{out.words.data(), 64, std::min(kPanel, visible_columns_ - p * kPanel), rows_};
+  const size_t on = kernels().count_bits(bits, nullptr);
+  // Lists do better here than for fields: the panel that they index fits the first-level cache.
+  out.listed = lists_are_cheaper(on * 2 / 3, bits.rows, rows_);
+  if (out.listed) make_lists(bits, nullptr, on, out.lists);
+}
+
+/// A layer's statistics for some chains: at its states, or averaged over it given `field`.
+void Term::take_chunk(const Source& source, rbm_layer side, const Panels* field, size_t first,
+                      size_t count, Scratch& scratch) {
+  const Layer& layer = source.layer(side);
+  const size_t columns = layer.columns();
+  const float* values = source.parameters.values(side).data();
+  double* sums = sums_[side].data() + first / kChunk * layer.value_count();
+  float* out = side == RBM_VISIBLE && !packed_ ? &visible_[first * columns]
+                                               : scratch.buffer(0, count * columns);
+  if (!field) {
+    source.chains.read(source.tile, side, first, count, out);
+    layer.add_energy_gradient(values, out, count, &weights[first], nullptr, false, sums);
+  } else {
+    const uint8_t* clamps = nullptr;
+    if (side == RBM_VISIBLE && !source.chains.clamped.empty()) {
+      clamps = &source.chains.clamped[(source.tile.first + first) * layer.variables()];
+    }
+    float* input = scratch.buffer(1, count * columns);
+    field->read(first, count, input);
+    layer.mean(values, input, count, out);
+    layer.add_log_partition_gradient(values, input, count, &weights[first], clamps, false, sums);
+    if (clamps) {
+      source.chains.read(source.tile, side, first, count, input);
+      layer.add_energy_gradient(values, input, count, &weights[first], clamps, true, sums);
+      copy_flagged(layer, clamps, input, count, out);
+    }
+  }
+  if (side == RBM_VISIBLE) return;
+  for (size_t i = 0; i < count; ++i) {
+    float* row = out + i * columns;
+    kernels().combine(weights[first + i], row, 0, row, columns, row);
+  }
+  hidden_.write(first, count, out);
+}
+
+void Term::multiply(size_t p, size_t first, size_t count, bool accumulate, float* out) const {
+  if (!packed_) {
+    multiply_dense({&visible_[first], visible_columns_, true}, count, rows_, hidden_.panel(p),
+                   hidden_.width(p), accumulate, out);
+    return;
+  }
+  for (size_t done = 0; done < count; done += kPanel, out += kPanel * kPanel) {
+    const Transposed& part = transposed_[(first + done) / kPanel];
+    const size_t rows = std::min(kPanel, count - done);
+    if (part.listed) {
+      kernels().sum_lists(part.lists, 0, rows, hidden_.panel(p), hidden_.width(p), accumulate, out);
+    } else {
+      kernels().sum_tables({part.words.data(), 64, rows, rows_}, hidden_.panel(p), hidden_.width(p),
+                           accumulate, out);
+    }
+  }
+}
+
+void Term::add_values(rbm_layer side, std::vector<double>& to) const {
+  for (size_t at = 0; at < sums_[side].size(); at += to.size()) {
+    std::transform(to.begin(), to.end(), &sums_[side][at], to.begin(), std::plus());
+  }
+}
+
+void Term::add_hidden_sums(std::vector<double>& to) const {
+  if (hidden_is_logistic_) {
+    add_values(RBM_HIDDEN, to);  // the biases' gradient is the mean
+    return;
+  }
+  for (size_t i = 0; i < rows_; ++i) {
+    for (size_t c = 0; c < to.size(); ++c) to[c] += hidden_.at(i, c);
+  }
+}
+
+}  // namespace rbmkit

@@ -1,0 +1,46 @@
+// One tile's contribution to a gradient. Private to this folder.
+#pragma once
+
+#include "model/field.hpp"
+
+namespace rbmkit {
+
+/// The statistics of up to a tile of weighted chains. The weights' part is kept as two factors,
+/// visible' * hidden, where `hidden` carries the chains' weights.
+class Term {
+ public:
+  void compute(const Team& team, const Chains& chains, const Tile& tile, rbm_layer given,
+               const Tempering& tempering);
+
+  /// out (+)= rows [first, first + count) of the product's panel p. `first` starts a panel.
+  void multiply(size_t p, size_t first, size_t count, bool accumulate, float* out) const;
+  /// Adds the unit tensors' part of a layer to `to`.
+  void add_values(rbm_layer side, std::vector<double>& to) const;
+  /// Adds the weighted sum of the hidden means to `to`.
+  void add_hidden_sums(std::vector<double>& to) const;
+
+  std::array<float, Chains::kTile> weights{};  ///< set before compute()
+
+ private:
+  struct Source;
+  /// Which chains have each of 64 visible columns on.
+  struct Transposed {
+    alignas(64) std::array<uint64_t, Chains::kTile> words;
+    Lists lists;
+    bool listed = false;
+  };
+
+  void transpose_panel(const Source& source, size_t p);
+  void take_chunk(const Source& source, rbm_layer side, const Panels* field, size_t first,
+                  size_t count, Scratch& scratch);
+
+  size_t rows_ = 0, visible_columns_ = 0;
+  bool packed_ = false, hidden_is_logistic_ = false;
+  std::vector<Transposed> transposed_;
+  Aligned<float> visible_;
+  Panels hidden_;
+  /// Per layer, a set of sums for each chunk, so that threads share nothing and order is fixed.
+  std::array<Aligned<double>, 2> sums_;
+};
+
+}  // namespace rbmkit

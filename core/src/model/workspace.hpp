@@ -1,0 +1,141 @@
+// How the engine spreads a job over tiles, panels and threads. Private to this folder.
+#pragma once
+
+#include <atomic>
+
+#include "compute/kernels.hpp"
+#include "model/engine.hpp"
+
+namespace rbmkit {
+
+/// Chains in one call of a unit type.
+inline constexpr size_t kChunk = 16;
+
+/// One thread's buffers. They only grow, so a steady run allocates nothing.
+struct alignas(64) Scratch {
+  Lists lists;
+  std::array<Field, 2> fields;  ///< lent to tiles that are too many to keep their own
+  std::array<Aligned<float>, 4> floats;
+  std::vector<double> sums;
+  std::vector<uint64_t> words;
+
+  float* buffer(size_t which, size_t size) {
+    if (floats[which].size() < size) floats[which].resize(size);
+    return floats[which].data();
+  }
+};
+
+/// A Target made ready for use: the weights' layouts, and the layers' values at each beta.
+class Tempering {
+ public:
+  /// Chains [first, last) that share a beta.
+  struct Run {
+    size_t first, last;
+    float beta;
+    std::array<const float*, 2> values;
+  };
+
+  void prepare(Engine& engine, const Chains& chains, const Target& target);
+  /// Readies the weights for fields into `side`. Call it before any threads start.
+  void need(Engine& engine, rbm_layer side) {
+    weights_[side] = &parameters_->weights_into(side, engine.context().pool);
+  }
+
+  const Parameters& parameters() const { return *parameters_; }
+  const Panels& weights(rbm_layer side) const { return *weights_[side]; }
+
+  /// Calls body(run, first, count) for the runs among rows [first, last) of a tile.
+  template <class Body>
+  void for_runs(const Tile& tile, size_t first, size_t last, const Body& body) const {
+    auto run = std::ranges::upper_bound(runs_, tile.first + first, {}, &Run::last);
+    for (; first < last; ++run) {
+      const size_t end = std::min(last, run->last - tile.first);
+      body(*run, first, end - first);
+      first = end;
+    }
+  }
+
+ private:
+  const Parameters* parameters_ = nullptr;
+  std::array<const Panels*, 2> weights_{};
+  std::vector<Run> runs_;
+  std::vector<float> values_;
+};
+
+struct Workspace {
+  std::vector<Scratch> scratch;  ///< one per thread
+  Tempering tempering;
+  std::vector<uint64_t> ids;
+  std::vector<size_t> rows;
+};
+
+/// The threads that work on one tile: all of them, or one while the others take other tiles.
+class Team {
+ public:
+  Team(Pool& pool, Scratch* scratch, size_t size) : pool_(pool), scratch_(scratch), size_(size) {}
+
+  Scratch& leader() const { return *scratch_; }
+
+  /// Calls body(part, parts, scratch) on up to `most` threads, and on fewer for a job of few
+  /// `operations` (roughly, additions of one float).
+  template <class Body>
+  void share(size_t most, size_t operations, const Body& body) const {
+    const size_t parts = std::min({size_, most, operations / kOperationsPerThread + 1});
+    pool_.run(parts, [&](size_t part) { body(part, parts, scratch_[part]); });
+  }
+
+  /// Calls body(first, count, scratch) for each chunk of a tile, whose chains have `columns`
+  /// values.
+  template <class Body>
+  void for_chunks(const Tile& tile, size_t columns, const Body& body) const {
+    constexpr size_t kOperationsPerValue = 64;
+    const size_t chunks = (tile.count + kChunk - 1) / kChunk;
+    share(chunks, tile.count * columns * kOperationsPerValue,
+          [&](size_t part, size_t parts, Scratch& scratch) {
+            for (size_t c = chunks * part / parts; c < chunks * (part + 1) / parts; ++c) {
+              body(c * kChunk, std::min(kChunk, tile.count - c * kChunk), scratch);
+            }
+          });
+  }
+
+  /// About 20 microseconds: less would not repay waking a thread.
+  static constexpr size_t kOperationsPerThread = 1 << 20;
+
+ private:
+  Pool& pool_;
+  Scratch* scratch_;
+  size_t size_;
+};
+
+/// The operations in one chain's field and draws, for Team::share.
+inline size_t half_step_operations(const Network& network, rbm_layer side) {
+  constexpr size_t kPerUnit = 64;
+  return network.layer(side).columns() * (network.layer(other(side)).columns() + kPerUnit);
+}
+
+/// Calls body(team, t) for t in [0, tiles). Threads share each tile's panels where that divides
+/// well, since each then keeps to its own part of the weights; otherwise they take whole tiles.
+template <class Body>
+void for_tiles(Engine& engine, Workspace& workspace, size_t tiles, const Body& body) {
+  Pool& pool = engine.context().pool;
+  const Network& network = engine.network();
+  const auto visit = [&](const Team& team, size_t t) {
+    for (Field& lent : team.leader().fields) lent.weights_stamp = 0;
+    body(team, t);
+  };
+  const size_t panels =
+      panel_count(std::min(network.visible().columns(), network.hidden().columns()));
+  const size_t threads = std::min(pool.threads(), tiles);
+  if (threads <= 1 || (panels >= pool.threads() && tiles < 2 * pool.threads())) {
+    const Team everyone(pool, workspace.scratch.data(), pool.threads());
+    for (size_t t = 0; t < tiles; ++t) visit(everyone, t);
+    return;
+  }
+  std::atomic<size_t> next{0};
+  pool.run(threads, [&](size_t part) {
+    const Team alone(pool, &workspace.scratch[part], 1);
+    for (size_t t = next++; t < tiles; t = next++) visit(alone, t);
+  });
+}
+
+}  // namespace rbmkit
