@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <vector>
 
 #include "model/stepper.hpp"
@@ -32,9 +31,9 @@ class Optimizer {
   void load(const Stepper::State& state);
 
  private:
+  void prepare_centering(Gradient& gradient);
   void update_weights(Gradient& gradient, float rate);
   void update_units(rbm_layer side, const std::vector<float>& gradient, float rate);
-  void prepare_centering(Gradient& gradient);
   void finish_centering();
 
   Network& network_;
@@ -46,6 +45,7 @@ class Optimizer {
   // and what the weights' step adds to that term (for the visible layer, a part per hidden panel).
   std::array<Aligned<float>, 2> offset_, linear_, correction_;
   std::vector<float> shifted_, ones_;
+  uint64_t offset_updates_ = 0;
 };
 
 }  // namespace rbmkit
