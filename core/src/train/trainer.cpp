@@ -124,6 +124,7 @@ Run::Run(Context& context, const Options& options, Start start, RunInputs inputs
         "Lower --weight-scale.");
   }
   model_.training = settings_.resolved(options, model_.network, stepper_);
+  stepper_.hold_biases(settings_.optimizer.zero_biases);
   // With no state to save and nobody to agree with, a long update can be dropped halfway.
   stepper_.allow_cancel(!options.has("checkpoint") && host_.collective.size() == 1);
 }
