@@ -13,7 +13,8 @@ namespace testing {
 
 Mixed::Mixed(size_t hidden, size_t threads)
     : context_(Registry::discover({built("lib/rbm")}), threads) {
-  refit(read("id,pet,tame,mass\na,cat,no,30\nb,dog,yes,50\nc,fox,no,30\nd,cat,yes,50\n"), hidden);
+  refit(read("id,pet,tame,mass\na,cat,no,30\nb,dog,yes,50\nc,fox,no,30\nd,cat,yes,50\n"), hidden,
+        {{"column_type", "mass=gaussian"}});
   boost::random::mt19937 random(7);
   const auto draws = [&](size_t count, double deviation) {
     std::vector<float> values(count);
