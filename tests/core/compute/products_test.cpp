@@ -1,0 +1,152 @@
+#include "compute/blas.hpp"
+#include "targets.hpp"
+
+using namespace rbmkit;
+using namespace testing;
+
+namespace {
+
+struct BitMatrix {
+  BitMatrix(std::mt19937& random, size_t row_count, size_t column_count, double density)
+      : rows(row_count), columns(column_count), words(panel_count(columns) * rows) {
+    std::bernoulli_distribution on(density);
+    for (size_t i = 0; i < rows; ++i) {
+      for (size_t c = 0; c < columns; ++c)
+        words[c / 64 * rows + i] |= uint64_t{on(random)} << c % 64;
+    }
+  }
+  float at(size_t i, size_t c) const { return (words[c / 64 * rows + i] >> c % 64) & 1; }
+  Bits view() const { return {words.data(), rows, rows, columns}; }
+
+  size_t rows, columns;
+  std::vector<uint64_t> words;
+};
+
+/// What every product computes.
+std::vector<double> plain_product(const BitMatrix& bits, const Panels& weights) {
+  std::vector<double> out(bits.rows * weights.columns());
+  for (size_t i = 0; i < bits.rows; ++i) {
+    for (size_t s = 0; s < bits.columns; ++s) {
+      for (size_t c = 0; bits.at(i, s) != 0 && c < weights.columns(); ++c) {
+        out[i * weights.columns() + c] += weights.at(s, c);
+      }
+    }
+  }
+  return out;
+}
+
+Lists listed(const Kernels& simd, const BitMatrix& bits, const uint64_t* before) {
+  Lists lists;
+  lists.offsets.resize(simd.count_bits(bits.view(), before) + kPanel);
+  lists.bounds.resize(2 * bits.rows + 1);
+  simd.list_bits(bits.view(), before, lists);
+  CHECK(lists.bounds.back() == lists.offsets.size() - kPanel);
+  return lists;
+}
+
+void check_products(std::mt19937& random, size_t rows, size_t inner, size_t columns,
+                    double density) {
+  CAPTURE(rows);
+  CAPTURE(inner);
+  CAPTURE(columns);
+  CAPTURE(density);
+  const Panels weights = uniform_panels(random, inner, columns, 50);
+  const BitMatrix bits(random, rows, inner, density);
+  const BitMatrix before(random, rows, inner, 0.3);
+  const std::vector<double> expected = plain_product(bits, weights);
+  for_each_target([&](const Kernels& simd) {
+    const Lists on = listed(simd, bits, nullptr);
+    const Lists flips = listed(simd, bits, before.words.data());
+    std::vector<float> dense(rows * inner);
+    for (size_t i = 0; i < rows; ++i) simd.unpack(&bits.words[i], rows, inner, &dense[i * inner]);
+    const auto error = [&](double times, const auto& product) {
+      Panels out = uniform_panels(random, rows, columns, 1e6);
+      for (size_t p = 0; p < out.panels(); ++p)
+        product(weights.panel(p), out.width(p), out.panel(p));
+      Worst worst;
+      for (size_t at = 0; at < expected.size(); ++at) {
+        worst.note(out.at(at / columns, at % columns), times * expected[at], 50.0 * inner);
+      }
+      return worst.value;
+    };
+    CHECK(error(1, [&](const float* panel, size_t width, float* out) {
+            simd.sum_lists(on, 0, rows, panel, width, false, out);
+          }) < 1e-6);
+    CHECK(error(1, [&](const float* panel, size_t width, float* out) {
+            simd.sum_tables(before.view(), panel, width, false, out);
+            simd.sum_lists(flips, 0, rows, panel, width, true, out);
+          }) < 1e-6);
+    CHECK(error(2, [&](const float* panel, size_t width, float* out) {
+            multiply_dense({dense.data(), inner, false}, rows, inner, panel, width, false, out);
+            simd.sum_tables(bits.view(), panel, width, true, out);
+          }) < 1e-6);
+  });
+}
+
+}  // namespace
+
+TEST_CASE("lists, flips, tables and dense products equal the plain product") {
+  std::mt19937 random(1);
+  for (const double density : {0.0, 0.02, 0.3, 0.9, 1.0}) {
+    for (const size_t inner : kAwkwardSizes) {
+      for (const size_t columns : kAwkwardSizes) check_products(random, 7, inner, columns, density);
+      check_products(random, 65, inner, 40, density);
+      check_products(random, 1, inner, 20, density);
+    }
+  }
+}
+
+TEST_CASE("bits pack, transpose and sum as their matrix does") {
+  std::mt19937 random(2);
+  for_each_target([&](const Kernels& simd) {
+    for (const size_t columns : kAwkwardSizes) {
+      const BitMatrix bits(random, 1, columns, 0.5);
+      std::vector<float> row(columns);
+      for (size_t c = 0; c < columns; ++c) row[c] = bits.at(0, c);
+      std::vector<uint64_t> words(bits.words.size(), ~uint64_t{0});
+      CHECK(simd.pack(row.data(), columns, words.data(), 1));
+      CHECK(words == bits.words);
+      row.back() = 0.5F;
+      CHECK_FALSE(simd.pack(row.data(), columns, words.data(), 1));
+    }
+    for (const size_t size : {1, 7, 40, 64}) {
+      const BitMatrix bits(random, size, size, 0.5);
+      const std::vector<float> values = uniform_values(random, size, 50);
+      uint64_t transposed[64];
+      std::vector<double> by_row(size, 1);
+      std::vector<double> by_column(size, 1);
+      simd.transpose_bits(bits.words.data(), size, transposed);
+      simd.add_row_sums(bits.words.data(), size, values.data(), size, by_row.data());
+      simd.add_column_sums(bits.words.data(), size, values.data(), size, by_column.data());
+      Worst worst;
+      for (size_t i = 0; i < size; ++i) {
+        double row = 1;
+        double column = 1;
+        for (size_t j = 0; j < size; ++j) {
+          worst.note(static_cast<double>((transposed[j] >> i) & 1), bits.at(i, j));
+          row += bits.at(i, j) * values[j];
+          column += bits.at(j, i) * values[j];
+        }
+        worst.note(by_row[i], row);
+        worst.note(by_column[i], column);
+      }
+      CHECK(worst.value < 2e-4);
+    }
+  });
+}
+
+TEST_CASE("a panel of floats transposes") {
+  std::mt19937 random(3);
+  for_each_target([&](const Kernels& simd) {
+    for (const auto& [rows, columns] : {std::pair<size_t, size_t>{1, 7}, {64, 64}, {35, 50}}) {
+      const Panels in = uniform_panels(random, rows, columns, 1);
+      Panels out(columns, rows);
+      simd.transpose(in.panel(0), rows, columns, out.panel(0));
+      Worst worst;
+      for (size_t at = 0; at < rows * columns; ++at) {
+        worst.note(out.at(at % columns, at / columns), in.at(at / columns, at % columns));
+      }
+      CHECK(worst.value == 0);
+    }
+  });
+}
