@@ -1,6 +1,3 @@
-if(NOT TARGET rbm)
-  return()
-endif()
 find_package(CLI11 REQUIRED)
 
 # `rbm new-plugin` carries its templates, so it needs no files beside it.
@@ -16,7 +13,9 @@ file(CONFIGURE OUTPUT templates.inc CONTENT "@embedded@" @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(rbm_cli ${sources})
-set_target_properties(rbm_cli PROPERTIES OUTPUT_NAME rbm)
+# Nearly all the time of compiling these files goes to the headers that they share.
+set_target_properties(rbm_cli PROPERTIES OUTPUT_NAME rbm UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(rbm_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(rbm_cli PRIVATE rbm::rbm CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
                       ZLIB::ZLIB ${CMAKE_DL_LIBS})

@@ -12,10 +12,24 @@ namespace {
 template <class Out>
 using Job = Out (rbm::Context::*)(const rbm::Model&, const rbm::Data&, const rbm::Options&);
 
+rbm::Options options_for(const Arguments& arguments, const std::string& group) {
+  rbm::Options options = arguments.options(group);
+  // Where columns have no names, one copied from the data would pass for a result.
+  const std::string path = arguments.text("output"), format = arguments.text("output_format");
+  for (const std::string nameless : {"npy", "png"}) {
+    const bool chosen =
+        format.empty() ? path.ends_with('.' + nameless) || path.ends_with('.' + nameless + ".gz")
+                       : format == nameless;
+    if (chosen && arguments.on("carry") && !arguments.given("carry"))
+      set(options, "carry", "false");
+  }
+  return options;
+}
+
 template <class Out>
 Out run_job(Session& session, Job<Out> job, const std::string& group) {
   const rbm::Model model = session.load("model");
-  return (session.context.*job)(model, session.read("data"), session.arguments.options(group));
+  return (session.context.*job)(model, session.read("data"), options_for(session.arguments, group));
 }
 
 void print_figures(Session& session, const rbm::Result& result) {
