@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "model/engine.hpp"
 
@@ -20,6 +21,9 @@ struct PseudoLikelihood {
 /// judging by the shapes alone. The same key visits the same cells.
 PseudoLikelihood pseudo_likelihood(Engine& engine, const Dataset& data, Key key,
                                    double seconds = 0.2);
+/// The same for each of this machine's rows, none of which is left out.
+std::vector<double> row_pseudo_likelihoods(Engine& engine, const Dataset& data, Key key,
+                                           double seconds);
 
 /// Of the squared distance between a row and the visible mean given one hidden sample, over the
 /// cells that are there, in the model's units.

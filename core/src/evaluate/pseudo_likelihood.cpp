@@ -15,16 +15,19 @@ struct Visit {
   size_t cells = 0;
 };
 
-Visit plan_visit(const Conditionals::Tables& tables, double rows, bool gaps, double seconds) {
+Visit plan_visit(const Collective& collective, const Dataset& data, const Rows& rows,
+                 const Conditionals::Tables& tables, double seconds) {
   constexpr double kFewestRows = 64, kGapFillCost = 30;
-  const auto variables = static_cast<double>(tables.network.visible().variables());
+  const bool gaps = collective.total(data.has_missing() ? 1 : 0) > 0;
   const double per_row = Conditionals::row_cost(tables) * (gaps ? kGapFillCost : 1);
   const double per_cell = Conditionals::cell_cost(tables);
-  const double affordable = std::max(seconds / rows - per_row, per_row) / per_cell;
-  const double cells = std::min(variables, std::ceil(affordable));
-  const double row_count = std::max(kFewestRows, seconds / (per_row + cells * per_cell));
-  const bool short_of_time = seconds / rows < 2 * per_row;
-  return {short_of_time ? std::min(1.0, row_count / rows) : 1, static_cast<size_t>(cells)};
+  const auto count = static_cast<double>(std::max<uint64_t>(rows.total(), 1));
+  // A row that is visited at all gets at least as much time for its cells as for its fields.
+  const double allowance = std::max(seconds / count - per_row, per_row);
+  const double cells =
+      std::min(static_cast<double>(data.variables()), std::ceil(allowance / per_cell));
+  const double affordable = seconds / (per_row + std::min(allowance, cells * per_cell));
+  return {std::max(kFewestRows, affordable) / count, static_cast<size_t>(cells)};
 }
 
 /// A batch's rows, and what Conditionals::set_row() needs of them.
@@ -46,32 +49,23 @@ struct RowFields {
   }
 };
 
-}  // namespace
-
-PseudoLikelihood pseudo_likelihood(Engine& engine, const Dataset& data, Key key, double seconds) {
-  Context& context = engine.context();
-  const Collective& collective = context.host.collective;
+/// The listed rows' pseudo-likelihoods, each scaled up from `cells` of its variables.
+std::vector<double> visit_rows(Engine& engine, const Dataset& data, const Rows& rows,
+                               std::span<const size_t> chosen, const Conditionals::Tables& tables,
+                               size_t cells, Key key) {
+  Pool& pool = engine.context().pool;
   const size_t variables = data.variables(), columns = data.columns();
   const size_t hidden_columns = engine.network().hidden().columns();
-  const Conditionals::Tables tables(engine.network());
-  const Rows rows(engine, data);
-  const auto total_rows = static_cast<double>(std::max<uint64_t>(rows.total(), 1));
-  const Visit visit =
-      plan_visit(tables, total_rows, collective.total(data.has_missing() ? 1 : 0) > 0, seconds);
-  const double cell_share = static_cast<double>(visit.cells) / static_cast<double>(variables);
+  const double scale = static_cast<double>(variables) / static_cast<double>(cells);
+  const Key offsets = key.with("offsets"), draws = key.with("draws");
 
-  std::vector<size_t> chosen = rows.all();
-  const Key choice = key.with("choice"), offsets = key.with("offsets"), draws = key.with("draws");
-  std::erase_if(chosen, [&](size_t row) { return rows.lot(row, choice) > visit.row_share; });
-
-  WeightedMean mean;
+  std::vector<double> values(chosen.size());
   RowFields fields;
-  std::vector<double> sums;
   rows.for_each_batch(chosen, key, [&](Chains& batch, std::span<const size_t> some) {
     fields.measure(engine, batch, tables.draws);
-    sums.assign(some.size(), 0);
-    const size_t parts = std::min(context.pool.threads(), some.size());
-    context.pool.run(parts, [&](size_t part) {
+    double* out = &values[some.data() - chosen.data()];
+    const size_t parts = std::min(pool.threads(), some.size());
+    pool.run(parts, [&](size_t part) {
       Conditionals conditionals(tables);
       for (size_t i = part; i < some.size(); i += parts) {
         conditionals.set_row(&fields.states[i * columns], &fields.hidden[i * hidden_columns],
@@ -79,21 +73,44 @@ PseudoLikelihood pseudo_likelihood(Engine& engine, const Dataset& data, Key key,
         // Evenly spaced from a random start, so that every variable has the same chance.
         const size_t offset = offsets.with(batch.ids[i]).value % variables;
         double sum = 0;
-        for (size_t cell = 0; cell < visit.cells; ++cell) {
-          const size_t variable = (offset + cell * variables / visit.cells) % variables;
+        for (size_t cell = 0; cell < cells; ++cell) {
+          const size_t variable = (offset + cell * variables / cells) % variables;
           if (!batch.missing.empty() && batch.missing[i * variables + variable]) continue;
           sum += conditionals.log_probability(variable);
         }
-        sums[i] = sum;
+        out[i] = scale * sum + data.log_jacobian(some[i]);
       }
     });
-    for (size_t i = 0; i < some.size(); ++i) {
-      mean.add(sums[i] / cell_share + data.log_jacobian(some[i]), batch.weights[i]);
-    }
   });
+  return values;
+}
+
+}  // namespace
+
+PseudoLikelihood pseudo_likelihood(Engine& engine, const Dataset& data, Key key, double seconds) {
+  const Collective& collective = engine.context().host.collective;
+  const Conditionals::Tables tables(engine.network());
+  const Rows rows(engine, data);
+  const Visit visit = plan_visit(collective, data, rows, tables, seconds);
+  std::vector<size_t> chosen = rows.all();
+  const Key choice = key.with("choice");
+  std::erase_if(chosen, [&](size_t row) { return rows.lot(row, choice) > visit.row_share; });
+
+  const std::vector<double> values =
+      visit_rows(engine, data, rows, chosen, tables, visit.cells, key);
+  WeightedMean mean;
+  for (size_t i = 0; i < chosen.size(); ++i) mean.add(values[i], data.weight(chosen[i]));
   mean.sum_over(collective);
-  const double row_share = collective.total(static_cast<double>(chosen.size())) / total_rows;
-  return {mean.mean(), row_share * cell_share};
+  const double cells = collective.total(static_cast<double>(chosen.size() * visit.cells));
+  return {mean.mean(), cells / static_cast<double>(rows.total() * data.variables())};
+}
+
+std::vector<double> row_pseudo_likelihoods(Engine& engine, const Dataset& data, Key key,
+                                           double seconds) {
+  const Conditionals::Tables tables(engine.network());
+  const Rows rows(engine, data);
+  const Visit visit = plan_visit(engine.context().host.collective, data, rows, tables, seconds);
+  return visit_rows(engine, data, rows, rows.all(), tables, visit.cells, key);
 }
 
 }  // namespace rbmkit
