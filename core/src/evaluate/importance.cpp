@@ -1,7 +1,6 @@
 #include "evaluate/importance.hpp"
 
 #include <algorithm>
-#include <boost/random/uniform_int_distribution.hpp>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -46,7 +45,7 @@ double effective_samples(std::span<const double> log_weights) {
 }
 
 Interval mean_interval(std::span<const double> log_weights, Key key) {
-  constexpr size_t kResamples = 1999;
+  constexpr size_t kResamples = 999;
   constexpr double kTail = (1 - Interval::kLevel) / 2, kNormalQuantile = 1.96;
 
   const double centre = log_mean_exp(log_weights);
@@ -57,11 +56,11 @@ Interval mean_interval(std::span<const double> log_weights, Key key) {
   }
 
   RandomEngine random(key);
-  const boost::random::uniform_int_distribution<size_t> pick(0, weights.size() - 1);
+  const auto pick = [&] { return weights[uint64_t{random()} * weights.size() >> 32]; };
   std::vector<double> pivots;
   for (size_t round = 0; round < kResamples; ++round) {
     WeightSums resample;
-    for (size_t i = 0; i < weights.size(); ++i) resample.add(weights[pick(random)]);
+    for (size_t i = 0; i < weights.size(); ++i) resample.add(pick());
     const double error = resample.standard_error();
     if (error > 0) pivots.push_back((resample.mean() - 1) / error);
   }

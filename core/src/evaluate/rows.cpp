@@ -66,6 +66,9 @@ bool has_gaps(const Chains& batch, size_t row) {
 void fill_gaps(Engine& engine, Chains& batch) {
   constexpr size_t kSweeps = 30;
   if (!batch.missing.empty()) engine.sweep(batch, kSweeps);
+  // A row's later draws must not depend on whether other rows of its batch had gaps.
+  batch.key = batch.key.with("filled");
+  batch.calls = 0;
   batch.clamped.clear();
 }
 
