@@ -161,7 +161,8 @@ TEST_CASE("the statistics of many chains are the plain sums, at any density and 
           double sum = 0;
           for (size_t i = 0; i < chains.size(); ++i)
             sum += visible[i * 1030 + v] * means[i * 130 + h];
-          CHECK(std::abs(found[v * 130 + h] - sum / 1600) < 1e-5);
+          // Each of 1600 float additions may round by half a unit in the last place of 1.
+          CHECK(std::abs(found[v * 130 + h] - sum / 1600) < 1600 * 0x1p-25);
         }
       }
     }
