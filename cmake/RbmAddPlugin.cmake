@@ -25,3 +25,14 @@ function(rbm_add_plugin name)
   file(CONFIGURE OUTPUT ${script} CONTENT "{ global: rbm_plugin_entry; local: *; };\n")
   target_link_options(${name} PRIVATE "LINKER:--version-script=${script}")
 endfunction()
+
+# rbm_check_plugin(NAME)
+#
+# Adds a test that runs `rbm check-plugin` on the target NAME, with the command of the installed
+# package if it has one.
+function(rbm_check_plugin name)
+  # This file lies in PREFIX/lib/cmake/rbm, or one level deeper on multiarch systems.
+  set(above ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../..)
+  find_program(RBM_COMMAND rbm HINTS ${above}/bin ${above}/../bin REQUIRED)
+  add_test(NAME ${name}_conforms COMMAND ${RBM_COMMAND} check-plugin $<TARGET_FILE:${name}>)
+endfunction()
