@@ -17,6 +17,12 @@ namespace {
 
 constexpr auto kEntryPoint = "rbm_plugin_entry";
 
+/// Zeros if it cannot be found.
+Dl_info own_binary() {
+  Dl_info info{};
+  return dladdr(reinterpret_cast<void*>(&own_binary), &info) != 0 ? info : Dl_info{};
+}
+
 /// dlopen maps segments without looking at the file's length, and a read beyond it raises SIGBUS.
 void require_whole_library(const std::string& path) {
   if (!std::filesystem::is_regular_file(path)) invalid("it is not a regular file.");
@@ -34,8 +40,10 @@ void require_whole_library(const std::string& path) {
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) invalid("it is not a shared library.");
   require_bytes(0, sizeof(header));
   ElfW(Phdr) segment{};
-  if (header.e_phentsize != sizeof(segment)) {
-    invalid("it is not a shared library for this kind of machine.");
+  // dlopen would say that such a file does not exist.
+  const auto* own = static_cast<const ElfW(Ehdr)*>(own_binary().dli_fbase);
+  if (header.e_phentsize != sizeof(segment) || (own && header.e_machine != own->e_machine)) {
+    invalid("it was built for another kind of machine.");
   }
   require_bytes(header.e_phoff, header.e_phnum * sizeof(segment));
   file.seekg(static_cast<std::streamoff>(header.e_phoff));
@@ -70,12 +78,17 @@ const rbm_plugin& open_plugin_library(const std::string& path) {
   return *entry;
 }
 
-std::string built_in_plugin_directory() {
-  Dl_info info{};
-  if (dladdr(reinterpret_cast<void*>(&built_in_plugin_directory), &info) == 0) return {};
-  std::error_code error;
-  const auto binary = std::filesystem::canonical(info.dli_fname, error);
-  return error ? std::string() : (binary.parent_path() / "rbm").string();
+const std::string& built_in_plugin_directory() {
+  static const std::string directory = [] {
+    const Dl_info info = own_binary();
+    std::error_code error;
+    const auto binary = std::filesystem::canonical(info.dli_fname ? info.dli_fname : "", error);
+    return error ? std::string() : (binary.parent_path() / "rbm").string();
+  }();
+  return directory;
 }
+
+// The binary's name may be relative, so it is resolved before the host can change directory.
+[[maybe_unused]] const bool kResolvedOnLoad = !built_in_plugin_directory().empty();
 
 }  // namespace rbmkit

@@ -11,6 +11,6 @@ namespace rbmkit {
 const rbm_plugin& open_plugin_library(const std::string& path);
 
 /// `rbm/` beside the binary that holds this code; empty if that cannot be found.
-std::string built_in_plugin_directory();
+const std::string& built_in_plugin_directory();
 
 }  // namespace rbmkit
