@@ -1,0 +1,186 @@
+// Each unit type against sums and integrals of its defining energy, written out here in float64.
+// The conformance suite adds finite differences.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "check/unit_probe.hpp"
+#include "fixture.hpp"
+
+namespace {
+
+using Floats = std::vector<float>;
+constexpr float kFields[] = {-100, -30, -12, -7, -2.5F, -0.3F, 0, 1, 6, 100};
+
+struct Units : testing::BuiltIns {
+  std::unique_ptr<rbmkit::UnitProbe> probe(const std::string& text) {
+    const rbmkit::Spec spec = rbmkit::Spec::parse(text);
+    suite.plugin = context.registry.find(RBM_KIND_UNIT, spec.name);
+    suite.options = spec.options;
+    return std::make_unique<rbmkit::UnitProbe>(suite);
+  }
+
+  struct Fit {
+    Floats start, base;
+  };
+  static Fit fit(const rbmkit::UnitProbe& unit, const std::vector<double>& mean,
+                 const std::vector<double>& variance) {
+    const std::vector<double> rows(mean.size(), 1e6);
+    const rbm_statistics data{sizeof(data), mean.data(), variance.data(), rows.data()};
+    Fit out{Floats(unit.base.size()), Floats(unit.base.size())};
+    unit.unit.check(
+        unit.functions.initialize(unit.unit.self(), &data, out.start.data(), out.base.data()));
+    return out;
+  }
+};
+
+/// A distribution over points that each stand for a cell of this width.
+struct Tabulated {
+  Tabulated(std::vector<double> values, double cell, const std::function<double(double)>& exponent)
+      : points(std::move(values)) {
+    for (const double x : points) shares.push_back(exponent(x));
+    const double largest = *std::max_element(shares.begin(), shares.end());
+    double total = 0;
+    for (double& share : shares) total += share = std::exp(share - largest);
+    for (double& share : shares) share /= total;
+    log_partition = largest + std::log(total * cell);
+  }
+
+  double expect(const std::function<double(double)>& function) const {
+    double sum = 0;
+    for (size_t i = 0; i < points.size(); ++i) sum += shares[i] * function(points[i]);
+    return sum;
+  }
+  double mean() const {
+    return expect([](double x) { return x; });
+  }
+
+  std::vector<double> points, shares;
+  double log_partition;
+};
+
+doctest::Approx near(double value) { return doctest::Approx(value).epsilon(2e-5); }
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Units, "bernoulli and spin units match enumeration") {
+  for (const auto& [name, low] : {std::pair{"bernoulli", 0.0}, {"spin", -1.0}}) {
+    const auto unit = probe(name);
+    for (const float field : kFields) {
+      const double input = unit->parameters[0] + field;
+      const Tabulated truth({low, 1}, 1, [&](double x) { return input * x; });
+      CHECK(unit->log_partition(unit->parameters, Floats(3, field))[0] ==
+            near(truth.log_partition));
+      CHECK(unit->mean(unit->parameters, Floats(3, field))[0] == near(truth.mean()));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Units, "categorical units match enumeration, at small and large fields") {
+  constexpr size_t kStates = 5;
+  const auto unit = probe("categorical:states=5");
+  for (const float size : kFields) {
+    const Floats field = suite.noise("field", 2 * unit->columns, size);
+    const Floats log_partition = unit->log_partition(unit->parameters, field);
+    const Floats mean = unit->mean(unit->parameters, field);
+    for (size_t variable = 0; variable < log_partition.size(); ++variable) {
+      const Tabulated truth({0, 1, 2, 3, 4}, 1, [&](double state) {
+        const size_t i = variable * kStates + static_cast<size_t>(state);
+        return double{field[i]} + unit->parameters[i % unit->columns];
+      });
+      CHECK(log_partition[variable] == near(truth.log_partition));
+      for (size_t s = 0; s < kStates; ++s)
+        CHECK(mean[variable * kStates + s] == near(truth.shares[s]));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Units, "gaussian and relu units match quadrature, in moments and samples") {
+  constexpr double kBias = 0.5, kLogSigma = -0.25;
+  constexpr size_t kCells = 4000, kDraws = 2000;
+  const double sigma = std::exp(kLogSigma);
+  const auto energy = [&](double x) { return std::pow((x - kBias) / sigma, 2) / 2; };
+  const Floats theta{kBias, kBias, kBias, kLogSigma, kLogSigma, kLogSigma};
+
+  for (const std::string name : {"gaussian", "relu"}) {
+    const auto unit = probe(name);
+    for (const float field : kFields) {
+      INFO(name, " at ", field);
+      const double peak = kBias + sigma * sigma * field;
+      double low = peak - 7 * sigma, high = peak + 7 * sigma;
+      if (name == "relu" && low < 0) low = 0;
+      if (name == "relu" && peak < -sigma) high = 20 * sigma * sigma / -peak;
+      std::vector<double> points;
+      const double cell = (high - low) / kCells;
+      for (size_t i = 0; i < kCells; ++i) points.push_back(low + (i + 0.5) * cell);
+      const Tabulated truth(points, cell, [&](double x) { return field * x - energy(x); });
+
+      const Floats fields(3, field);
+      const auto gradient = [&](size_t tensor) {
+        return unit->gradient(unit->functions.log_partition_gradient, theta, fields, tensor)[0];
+      };
+      CHECK(unit->log_partition(theta, fields)[0] == near(truth.log_partition));
+      CHECK(unit->mean(theta, fields)[0] / truth.mean() == near(1));
+      CHECK(gradient(0) == near((truth.mean() - kBias) / (sigma * sigma)));
+      CHECK(gradient(1) == near(2 * truth.expect(energy)));
+
+      // Kolmogorov and Smirnov's distance, which exceeds 2.3 / sqrt(n) once in 20,000 times.
+      Floats drawn = unit->sample(theta, rbmkit::tiled(fields, kDraws), suite.key);
+      std::sort(drawn.begin(), drawn.end());
+      const auto count = static_cast<double>(drawn.size());
+      double cumulative = 0, distance = 0;
+      for (size_t i = 0, below = 0; i < kCells; ++i) {
+        cumulative += truth.shares[i];
+        while (below < drawn.size() && drawn[below] <= points[i] + cell / 2) ++below;
+        distance = std::max(distance, std::abs(static_cast<double>(below) / count - cumulative));
+      }
+      CHECK(distance < 2.3 / std::sqrt(count));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Units, "the start and the base model have the data's means") {
+  const std::pair<const char*, std::vector<double>> cases[] = {
+      {"bernoulli", {0.001, 0.5, 1}},
+      {"spin", {-0.9, 0.2, 1}},
+      {"categorical:states=2", {0.3, 0.7, 1, 0, 0.5, 0.5}},
+      {"gaussian", {-100, 0, 3}},
+      {"relu", {0.1, 1, 50}}};
+  for (const auto& [spec, mean] : cases) {
+    const auto unit = probe(spec);
+    const Fit fitted = fit(*unit, mean, std::vector<double>(mean.size(), 0.25));
+    for (const Floats& values : {fitted.start, fitted.base}) {
+      const Floats found = unit->mean(values, Floats(mean.size()));
+      for (size_t i = 0; i < mean.size(); ++i) CHECK_MESSAGE(found[i] == near(mean[i]), spec);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Units, "relu's base model has the data's variance") {
+  const auto unit = probe("relu");
+  const std::vector<double> variance{0.5, 0.01, 30};
+  const Floats base = fit(*unit, {1, 1, 10}, variance).base;
+  const Floats above = unit->mean(base, Floats(3, 0.005F));
+  const Floats below = unit->mean(base, Floats(3, -0.005F));
+  for (size_t i = 0; i < 3; ++i) {
+    CHECK((above[i] - below[i]) / 0.01 / variance[i] == doctest::Approx(1).epsilon(0.005));
+  }
+}
+
+TEST_CASE_FIXTURE(Units, "a learned sigma stays above its floor, on a constant column too") {
+  const auto sigmas_after_collapse = [&](const std::string& spec) {
+    const auto unit = probe(spec);
+    const Fit fitted = fit(*unit, {0, 0, 7}, {4, 1e-6, 0});
+    CHECK(fitted.start == Floats{0, 0, 7, 0, 0, 0});
+    Floats values{0, 0, 0, -20, -20, -20};
+    unit->unit.check(unit->functions.project(unit->unit.self(), fitted.base.data(), values.data()));
+    return std::vector<double>{std::exp(values[3]), std::exp(values[4]), std::exp(values[5])};
+  };
+  const auto learned = sigmas_after_collapse("gaussian:learn_sigma=true");
+  CHECK(learned[0] == near(0.2));
+  CHECK(learned[1] * 1e4 == near(1));
+  CHECK(learned[2] == near(0.1));
+  CHECK(sigmas_after_collapse("gaussian:learn_sigma=true,sigma_floor=0.5")[0] == near(1));
+  CHECK(sigmas_after_collapse("gaussian")[0] < 1e-8);
+}
