@@ -7,7 +7,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 
 # Keeping the directories that were linked against pins Debian's pthread OpenBLAS, whichever build
 # the system prefers.
-set_target_properties(rbm ${rbm_built_ins} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(rbm PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(rbm_headers PROPERTIES EXPORT_NAME headers)
 if(SKBUILD)
   set(rbm_name_link NAMELINK_SKIP)  # a wheel cannot hold symbolic links
@@ -18,13 +18,21 @@ install(DIRECTORY core/include/rbm TYPE INCLUDE)
 
 if(TARGET rbm_cli)
   file(RELATIVE_PATH rbm_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(rbm_cli PROPERTIES INSTALL_RPATH $ORIGIN/${rbm_bin_to_lib})
+  set_target_properties(rbm_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${rbm_bin_to_lib};$ORIGIN/../lib")
   install(TARGETS rbm_cli)
 endif()
 if(TARGET rbm_mpi)
   set_target_properties(rbm_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS rbm_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT mpi)
 endif()
+
+# CMake would otherwise pad the built files' search paths with an empty entry, which makes the
+# loader look in the working directory.
+foreach(target rbm rbm_cli rbm_mpi)
+  if(TARGET ${target})
+    set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  endif()
+endforeach()
 
 set(rbm_config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rbm)
 install(EXPORT rbm NAMESPACE rbm:: FILE rbmTargets.cmake DESTINATION ${rbm_config_dir})
