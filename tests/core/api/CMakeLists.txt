@@ -1,0 +1,1 @@
+rbm_add_test(api rbm::rbm Threads::Threads)
