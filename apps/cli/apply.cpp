@@ -3,6 +3,8 @@
 
 #include "commands.hpp"
 #include "digest.hpp"
+#include "errors.hpp"
+#include "files.hpp"
 #include "session.hpp"
 #include "tables.hpp"
 
@@ -35,6 +37,22 @@ Out run_job(Session& session, Job<Out> job, const std::string& group) {
 void print_figures(Session& session, const rbm::Result& result) {
   const Json figures = parse(result);
   session.answer(figures, outline(without_warnings(figures)));
+}
+
+// Writes one unmixed sample elsewhere, so that a format that cannot hold the model's rows is
+// refused before the chains have run.
+void check_format(Session& session, const rbm::Model& model) {
+  const std::string path = session.arguments.text("output");
+  if (path.empty() || path == "-") return;
+  const TemporaryDirectory directory;
+  const std::string trial = directory.path(file_name(path));
+  const rbm::Data row =
+      session.context.sample(model, {{"count", "1"}, {"steps", "0"}, {"seed", "0"}});
+  try {
+    session.write(row, trial);
+  } catch (const rbm::Error& error) {
+    if (error.status() == RBM_INVALID) refuse("{}", replaced(error.what(), trial, printable(path)));
+  }
 }
 
 template <class Make>
@@ -80,6 +98,7 @@ void sample(Session& session) {
   write_rows(session, [&] {
     const rbm::Model model = session.load("model");
     const rbm::Data start = session.read("start");
+    check_format(session, model);
     return session.context.sample(model, session.arguments.options("sample"), start);
   });
 }

@@ -30,30 +30,33 @@ size_t edit_distance(const std::string& from, const std::string& to) {
 
 CLI::Option* declare(CLI::App& app, const Flag& flag) {
   std::string names = flag.spelling();
-  if (flag.kind == Flag::kPositional) return app.add_option(names)->required(flag.required);
   if (flag.kind == Flag::kBoolean) names += ",!--no-" + names.substr(2);
   if (flag.letter != 0) names += fmt::format(",-{}", flag.letter);
   if (flag.kind == Flag::kBoolean || flag.kind == Flag::kSwitch) return app.add_flag(names);
-  CLI::Option* option = app.add_option(names)->take_all();
-  return flag.kind == Flag::kList ? option->expected(1, -1)->allow_extra_args() : option;
+  return app.add_option(names)->take_all();
 }
 
-// CLI11 takes a # for a comment even within quotes.
-std::string without_comments(const std::string& toml) {
+// CLI11 takes a # for a comment even within quotes, and loses a list that starts on a later line.
+std::string simplified(std::string_view toml) {
+  if (toml.starts_with("\xEF\xBB\xBF")) toml.remove_prefix(3);
   std::string out;
-  for (const std::string& line :
-       split(toml.substr(toml.starts_with("\xEF\xBB\xBF") ? 3 : 0), '\n')) {
+  bool in_list = false;
+  for (const std::string& line : split(toml, '\n')) {
     char open_quote = 0;
     for (const char letter : line) {
-      if (open_quote == 0 && letter == '#') break;
-      if (letter == open_quote) {
-        open_quote = 0;
-      } else if (open_quote == 0 && (letter == '"' || letter == '\'')) {
+      if (open_quote != 0) {
+        if (letter == open_quote) open_quote = 0;
+      } else if (letter == '#') {
+        break;
+      } else if (letter == '"' || letter == '\'') {
         open_quote = letter;
+      } else if (letter == '[' || letter == ']') {
+        in_list = letter == '[';
+        if (!in_list) out.erase(out.find_last_not_of(", \t\r") + 1);
       }
       out += letter;
     }
-    out += '\n';
+    out += in_list ? ' ' : '\n';
   }
   return out;
 }
@@ -89,46 +92,62 @@ void Arguments::parse(const Texts& words) {
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
-  std::vector<CLI::Option*> options;
-  options.reserve(flags_.size());
-  for (const Flag& flag : flags_) options.push_back(declare(app, flag));
+  std::map<const CLI::Option*, const Flag*> declared;
+  std::vector<const Flag*> positionals;
+  for (const Flag& flag : flags_) {
+    if (flag.kind == Flag::kPositional) {
+      positionals.push_back(&flag);
+    } else {
+      declared[declare(app, flag)] = &flag;
+    }
+  }
+  const CLI::Option* bare = app.add_option("bare")->expected(0, -1)->allow_extra_args()->take_all();
   try {
     app.parse(Texts(words.rbegin(), words.rend()));
-  } catch (const CLI::RequiredError&) {
-    // Reported later, after any misspelt flag that may be the cause.
   } catch (const CLI::ArgumentMismatch&) {
     refuse("{} needs a value.", printable(words.back()));
   } catch (const CLI::ParseError& error) {
     refuse("{}: {}.", command_, printable(error.what()));
   }
-
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
-    if (extra.size() > 1 && extra[0] == '-') {
-      const std::string name = extra.substr(0, extra.find('='));
-      refuse("{} has no flag {}.\n{}", command_, printable(name), advice_for(name));
-    }
-    refuse("{} does not know what to do with {}.\n`rbm {} --help` says what it takes.", command_,
-           in_quotes(extra), command_);
+    const std::string name = extra.substr(0, extra.find('='));
+    refuse("{} has no flag {}.\n{}", command_, printable(name), advice_for(name));
   }
-  for (size_t i = 0; i < flags_.size(); ++i) {
-    const Flag& flag = flags_[i];
-    for (const std::string& value : options[i]->results()) {
-      if (flag.kind == Flag::kBoolean || flag.kind == Flag::kSwitch) {
-        values_[flag.name] = {true_or_false(value, flag.spelling())};
-      } else if (flag.kind != Flag::kPositional && value.starts_with("--") &&
-                 find(replaced(value.substr(2), "-", "_")) != nullptr) {
-        refuse("{} needs a value before {}.", flag.spelling(), value);
-      } else {
-        values_[flag.name].push_back(value);
-      }
+
+  // A list takes the bare words after it, as far as the positionals can spare them.
+  size_t spare = bare->count() - std::min(bare->count(), positionals.size());
+  std::map<const CLI::Option*, size_t> taken;
+  const Flag* flag = nullptr;
+  size_t placed = 0;
+  for (const CLI::Option* option : app.parse_order()) {
+    const std::string& value = option->results().at(taken[option]++);
+    if (option != bare) {
+      flag = declared.at(option);
+    } else if (flag != nullptr && flag->kind == Flag::kList && spare > 0) {
+      --spare;
+    } else if (placed < positionals.size()) {
+      flag = positionals[placed++];
+    } else {
+      refuse("{0} does not know what to do with {1}.\n`rbm {0} --help` says what it takes.",
+             command_, in_quotes(value));
     }
+    take(*flag, value);
   }
+}
+
+void Arguments::take(const Flag& flag, const std::string& value) {
+  const bool boolean = flag.kind == Flag::kBoolean || flag.kind == Flag::kSwitch;
+  if (!boolean && flag.kind != Flag::kPositional && value.starts_with("--") &&
+      find(replaced(value.substr(2), "-", "_")) != nullptr) {
+    refuse("{} needs a value before {}.", flag.spelling(), value);
+  }
+  values_[flag.name].push_back(boolean ? true_or_false(value, flag.spelling()) : value);
 }
 
 void Arguments::read_config(const std::string& path) {
   constexpr size_t kLargestConfig = 1 << 20;
-  std::istringstream toml(without_comments(read_file(path, kLargestConfig)));
+  std::istringstream toml(simplified(read_file(path, kLargestConfig)));
   CLI::ConfigTOML parser;
   parser.comment('\0');
   std::map<std::string, Texts> read;

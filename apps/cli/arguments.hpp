@@ -60,6 +60,7 @@ class Arguments {
   const Flag* find(const std::string& name) const;
   std::string advice_for(const std::string& unknown) const;
   void parse(const Texts& words);
+  void take(const Flag& flag, const std::string& value);
   void read_config(const std::string& path);
 
   std::string command_;

@@ -7,17 +7,12 @@
 namespace cli {
 namespace {
 
-constexpr std::pair<const char*, const char*> kPlaceholders[] = {{"estimator", "SPEC"},
-                                                                 {"sampler", "SPEC"},
-                                                                 {"visible", "SPEC"},
-                                                                 {"hidden_type", "SPEC"},
-                                                                 {"plugin_path", "PATH"},
-                                                                 {"weight_file", "FILE"},
-                                                                 {"snapshots", "PREFIX"},
-                                                                 {"shape", "HxW"},
-                                                                 {"columns", "COLUMNS"},
-                                                                 {"ignore", "COLUMNS"},
-                                                                 {"column_type", "COLUMNS=SPEC"}};
+constexpr std::pair<const char*, const char*> kPlaceholders[] = {
+    {"estimator", "SPEC"},          {"sampler", "SPEC"},     {"visible", "SPEC"},
+    {"hidden_type", "SPEC"},        {"plugin_path", "PATH"}, {"weight_file", "FILE"},
+    {"snapshots", "PREFIX"},        {"shape", "HxW"},        {"columns", "COLUMNS"},
+    {"ignore", "COLUMNS"},          {"predict", "COLUMNS"},  {"text_columns", "COLUMNS"},
+    {"checkpoint_every", "SECONDS"}};
 
 Flag word(const char* name, const char* placeholder, const char* help) {
   return {name, Flag::kPositional, placeholder, help, "", 0, true};
@@ -202,7 +197,8 @@ std::vector<Flag> flags_of(const Command& command, const Json& library_options) 
     if (flag.name == "threads" || flag.name == "plugin_path") add(flag);
   }
   if (!command.groups.empty()) {
-    add(input({"config", Flag::kValue, "FILE.toml", "settings named as the flags, which win"}));
+    add(input({"config", Flag::kValue, "FILE.toml",
+               "take flags from a file; the command line overrides it"}));
   }
   add({"json", Flag::kSwitch, "", "print the result as one JSON object"});
   add({"quiet", Flag::kSwitch, "", "show no progress or notices, only warnings", "", 'q'});

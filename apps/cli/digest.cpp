@@ -24,6 +24,14 @@ std::string layer_text(const Json& layer) {
   return join(shortened(blocks, 6).get<Texts>());
 }
 
+// Numbered columns with nothing but a unit type do not.
+bool says_more_than_layer(const Json& columns) {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].size() > 2 || columns[i].at("name") != std::to_string(i + 1)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Json digest(const Json& model_description) {
@@ -32,8 +40,8 @@ Json digest(const Json& model_description) {
               {"parameters", model_description.at("parameters")}};
   if (model_description.contains("image_shape")) {
     out["image"] = replaced(display(model_description["image_shape"]), ", ", " x ");
-  } else {
-    out["columns"] = shortened(model_description.at("columns"), 20, "name");
+  } else if (says_more_than_layer(model_description.at("columns"))) {
+    out["columns"] = shortened(model_description["columns"], 20, "name");
     for (Json& column : out["columns"]) {
       if (column.contains("labels")) column["labels"] = shortened(column["labels"], 6);
     }

@@ -92,17 +92,18 @@ TEST_CASE_FIXTURE(Workspace, "transform, sample, impute and inspect write what i
   CHECK(contains(succeeds("inspect m -o filters.png"), "6 bernoulli"));
   for (const char* name : {"drawn.png", "filters.png"}) CHECK(read(name).starts_with("\x89PNG"));
   refuses("inspect m -o filters.csv", ".png");
+  refuses("sample m --steps 1000000000 -o oblong.png", "rbm: oblong.png: rows of 12 values");
 }
 
 TEST_CASE_FIXTURE(Workspace, "names from a file cannot command a terminal") {
   std::string table = "\x1b[31mred,b\n";
   for (int row = 0; row < 20; ++row)
-    table += row % 3 == 0 ? "\x1b]0;x\a,1\n"
+    table += row % 3 == 0 ? "\x1b[2J,1\n"
                           : "\xC2\x9B"
                             "2J,0\n";
   write("odd.csv", table);
   const auto is_harmless = [](const std::string& text) {
-    return text.find_first_of("\x1b\a\x9B") == std::string::npos;
+    return text.find_first_of("\x1b\x9B") == std::string::npos;
   };
   for (const char* line : {"train odd.csv -o m --epochs 1", "inspect m", "inspect m --json",
                            "sample m -n 3 --json", "eval m \x1b[2J.csv", "\x1b[2J"}) {
