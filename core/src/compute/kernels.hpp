@@ -43,6 +43,9 @@ struct WeightUpdate {
   float *row_correction, *column_correction;
 };
 
+/// The most rows of bits that sum_tables takes.
+inline constexpr size_t kMostTableRows = 128;
+
 /// Rows of `a` that log_sum_products takes at once, and the multiple that its columns come in.
 inline constexpr size_t kProductRows = 4, kProductColumns = 8;
 
@@ -55,7 +58,9 @@ struct Kernels {
   size_t (*count_bits)(const Bits& bits, const uint64_t* before);
   /// Lists those bits. `out` needs 2 * rows + 1 bounds, and kPanel more offsets than their count.
   void (*list_bits)(const Bits& bits, const uint64_t* before, Lists& out);
-  void (*sum_lists)(const Lists& lists, size_t first, size_t count, const float* panel,
+  /// If `ahead` is not 0, the panel has that many rows and is followed in memory by the one that
+  /// will be used next, which is fetched meanwhile.
+  void (*sum_lists)(const Lists& lists, size_t count, const float* panel, size_t ahead,
                     size_t width, bool accumulate, float* out);
   /// Tabulates the 16 sums of every four panel rows, so its time does not depend on the density.
   void (*sum_tables)(const Bits& bits, const float* panel, size_t width, bool accumulate,

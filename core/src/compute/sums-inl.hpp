@@ -41,9 +41,16 @@ struct Strip {
 };
 
 template <size_t kFloats>
-void sum_list_strip(const uint32_t* offsets, const uint32_t* bounds, size_t count,
-                    const float* panel, bool accumulate, float* out) {
-  for (size_t i = 0; i < count; ++i, bounds += 2, out += kPanel) {
+void sum_list_strip(const Lists& lists, size_t count, const float* panel, size_t ahead,
+                    bool accumulate, float* out) {
+  const uint32_t* offsets = lists.offsets.data();
+  const uint32_t* bounds = lists.bounds.data();
+  const size_t share = (ahead + count - 1) / count;
+  for (size_t i = 0, fetched = 0; i < count; ++i, bounds += 2, out += kPanel) {
+    // A row's first line is enough to set the hardware fetching the rest.
+    for (const size_t end = std::min(ahead, fetched + share); fetched < end; ++fetched) {
+      __builtin_prefetch(panel + (ahead + fetched) * kPanel, 0, 2);
+    }
     if (accumulate && bounds[0] == bounds[2]) continue;
     Strip<kFloats> strip;
     if (accumulate) {
@@ -52,8 +59,9 @@ void sum_list_strip(const uint32_t* offsets, const uint32_t* bounds, size_t coun
       strip.clear();
     }
     const uint32_t* next = offsets + bounds[0];
-    for (const uint32_t* end = offsets + bounds[1]; next < end; ++next)
+    for (const uint32_t* end = offsets + bounds[1]; next < end; ++next) {
       strip.add(in_register(panel + *next));
+    }
     for (const uint32_t* end = offsets + bounds[2]; next < end; ++next) {
       strip.subtract(in_register(panel + *next));
     }
@@ -61,17 +69,16 @@ void sum_list_strip(const uint32_t* offsets, const uint32_t* bounds, size_t coun
   }
 }
 
-void sum_lists(const Lists& lists, size_t first, size_t count, const float* panel, size_t width,
+void sum_lists(const Lists& lists, size_t count, const float* panel, size_t ahead, size_t width,
                bool accumulate, float* out) {
   constexpr size_t kWide = std::min(kPanel, 8 * kLanes);
   constexpr size_t kNarrow = std::min(kLine, kWide);
-  const uint32_t* bounds = lists.bounds.data() + 2 * first;
   if (width <= kNarrow) {
-    sum_list_strip<kNarrow>(lists.offsets.data(), bounds, count, panel, accumulate, out);
+    sum_list_strip<kNarrow>(lists, count, panel, 0, accumulate, out);
     return;
   }
   for (size_t c = 0; c < width; c += kWide) {
-    sum_list_strip<kWide>(lists.offsets.data(), bounds, count, panel + c, accumulate, out + c);
+    sum_list_strip<kWide>(lists, count, panel + c, c == 0 ? ahead : 0, accumulate, out + c);
   }
 }
 
@@ -100,22 +107,21 @@ HWY_INLINE void tabulate(const float* rows, size_t count, float* table) {
   }
 }
 
-/// Adds to each row the entries that its kGroups * kGroup bits from `shift` on pick. While doing so
-/// it fetches one of the `ahead` panel rows at `next` per row, for the tables that follow.
-template <size_t kFloats, size_t kGroups, bool kAccumulate>
+constexpr size_t kGroups = 4;  // tables in use at once
+constexpr size_t kBlock = kGroups * kGroup;
+
+/// Adds to each row of `sums` the entries that its kBlock bits from `shift` on pick. Meanwhile it
+/// fetches the `ahead` panel rows at `next`, for the tables that follow.
+template <size_t kFloats>
 HWY_INLINE void look_up(const float* tables, const uint64_t* words, size_t shift, size_t rows,
-                        const float* next, size_t ahead, float* out) {
+                        const float* next, size_t ahead, float* sums) {
   const auto one_row = [&](size_t i) HWY_ATTR {
     // Rotated so that masking alone turns a group's bits into an entry's offset in bytes.
     constexpr int kScale = std::countr_zero(kFloats * sizeof(float));
     const uint64_t word = std::rotr(words[i], static_cast<int>(shift) - kScale);
     Strip<kFloats> strip;
-    if constexpr (kAccumulate) {
-      strip.load(out + i * kPanel);
-    } else {
-      strip.clear();
-    }
-#pragma GCC unroll 16
+    strip.load(sums + i * kFloats);
+#pragma GCC unroll 4
     for (size_t g = 0; g < kGroups; ++g) {
       const size_t bytes =
           std::rotr(word, static_cast<int>(g * kGroup)) & ((kEntries - 1) << kScale);
@@ -123,37 +129,39 @@ HWY_INLINE void look_up(const float* tables, const uint64_t* words, size_t shift
           reinterpret_cast<const float*>(reinterpret_cast<const char*>(tables) + bytes);
       strip.add(in_register(entry) + g * kEntries * kFloats);
     }
-    strip.store(out + i * kPanel);
+    strip.store(sums + i * kFloats);
   };
   size_t i = 0;
   for (; i < std::min(rows, ahead); ++i) {
     for (size_t c = 0; c < kFloats; c += kLine) __builtin_prefetch(next + i * kPanel + c, 0, 2);
     one_row(i);
   }
+#pragma GCC unroll 2
   for (; i < rows; ++i) one_row(i);
 }
 
-/// The method of Four Russians on kFloats columns. kGroups tables at a time stay in the first-level
-/// cache while every row of `bits` picks one entry from each.
-template <size_t kFloats, size_t kGroups>
+/// The method of Four Russians on kFloats columns. The tables and the running sums stay in the
+/// first-level cache while every row of `bits` picks one entry from each table.
+template <size_t kFloats>
 void sum_table_strip(const Bits& bits, const float* panel, bool accumulate, float* out) {
-  constexpr size_t kBlock = kGroups * kGroup;
   constexpr size_t kTable = kEntries * kFloats;
   alignas(64) float tables[kGroups * kTable];
+  alignas(64) float sums[kMostTableRows * kFloats];
   for (size_t g = 0; g < kGroups; ++g) std::fill_n(tables + g * kTable, kFloats, 0.0F);
+  std::fill_n(sums, bits.rows * kFloats, 0.0F);
   for (size_t first = 0; first < bits.columns; first += kBlock) {
     for (size_t g = 0, row = first; g < kGroups && row < bits.columns; ++g, row += kGroup) {
       tabulate<kFloats>(panel + row * kPanel, bits.columns - row, tables + g * kTable);
     }
-    const uint64_t* words = bits.words + first / 64 * bits.stride;
     const size_t following = std::min(bits.columns, first + kBlock);
-    const float* next = panel + following * kPanel;
-    const size_t ahead = std::min(kBlock, bits.columns - following);
-    if (accumulate || first > 0) {
-      look_up<kFloats, kGroups, true>(tables, words, first % 64, bits.rows, next, ahead, out);
-    } else {
-      look_up<kFloats, kGroups, false>(tables, words, first % 64, bits.rows, next, ahead, out);
-    }
+    look_up<kFloats>(tables, bits.words + first / 64 * bits.stride, first % 64, bits.rows,
+                     panel + following * kPanel, std::min(kBlock, bits.columns - following), sums);
+  }
+  for (size_t i = 0; i < bits.rows; ++i) {
+    Strip<kFloats> strip;
+    strip.load(sums + i * kFloats);
+    if (accumulate) strip.add(out + i * kPanel);
+    strip.store(out + i * kPanel);
   }
 }
 
@@ -161,10 +169,7 @@ void sum_tables(const Bits& bits, const float* panel, size_t width, bool accumul
   constexpr size_t kWide = std::min(kPanel / 2, 8 * kLanes);
   constexpr size_t kNarrow = std::min(kLine, kWide);
   for (size_t c = 0; c < width; c += kWide) {
-    if (width - c <= kNarrow) {
-      sum_table_strip<kNarrow, 8>(bits, panel + c, accumulate, out + c);
-    } else {
-      sum_table_strip<kWide, 8>(bits, panel + c, accumulate, out + c);
-    }
+    (width - c <= kNarrow ? sum_table_strip<kNarrow> : sum_table_strip<kWide>)(bits, panel + c,
+                                                                               accumulate, out + c);
   }
 }

@@ -7,12 +7,16 @@ namespace {
 
 /// Updates from flips before a field is computed afresh, which bounds its rounding drift.
 constexpr size_t kMostUpdates = 64;
+/// Rows of the largest panel that the second-level cache holds beside the one in use.
+constexpr size_t kMostFetched = 1024;
+
+static_assert(Chains::kTile <= kMostTableRows);
 
 }  // namespace
 
 bool lists_are_cheaper(size_t listed, size_t rows, size_t columns) {
-  // Measured: a listed row costs as much as 5 table rows, and building tables as much as 20 rows.
-  return listed * 5 < (rows + 20) * columns;
+  // Measured: a listed row costs as much as 6 table rows, and building tables as much as 24 rows.
+  return listed * 6 < (rows + 24) * columns;
 }
 
 void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists) {
@@ -102,7 +106,7 @@ void FieldJob::begin(Scratch& scratch) const {
   if (method_ == Method::kFlips) make_lists(bits(), field_.bits.data(), listed_, scratch.lists);
 }
 
-void FieldJob::compute(size_t p, const Scratch& scratch) const {
+void FieldJob::compute(size_t p, bool more, const Scratch& scratch) const {
   float* out = field_.values.panel(p);
   const size_t width = field_.values.width(p);
   for (size_t i = 0; from_origin_ && i < tile_.count; ++i) {
@@ -117,8 +121,10 @@ void FieldJob::compute(size_t p, const Scratch& scratch) const {
   } else if (method_ == Method::kTables) {
     kernels().sum_tables(bits(), weights_.panel(p), width, false, out);
   } else if (method_ != Method::kKeep) {
-    kernels().sum_lists(scratch.lists, 0, tile_.count, weights_.panel(p), width,
-                        method_ == Method::kFlips, out);
+    // Fetching the whole next panel pays only if most of its rows will be used.
+    const bool fetch = more && listed_ > 2 * weights_.rows() && weights_.rows() <= kMostFetched;
+    kernels().sum_lists(scratch.lists, tile_.count, weights_.panel(p), fetch ? weights_.rows() : 0,
+                        width, method_ == Method::kFlips, out);
   }
 }
 

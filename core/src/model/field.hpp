@@ -29,8 +29,9 @@ class FieldJob {
     const size_t panels = field_.values.panels();
     team_.share(panels, operations(), [&](size_t part, size_t parts, Scratch& scratch) {
       begin(scratch);
-      for (size_t p = panels * part / parts; p < panels * (part + 1) / parts; ++p) {
-        compute(p, scratch);
+      const size_t last = panels * (part + 1) / parts;
+      for (size_t p = panels * part / parts; p < last; ++p) {
+        compute(p, p + 1 < last, scratch);
         then(p, static_cast<const float*>(field_.values.panel(p)));
       }
       also(part, parts);
@@ -54,7 +55,7 @@ class FieldJob {
   Bits bits() const;
   size_t operations() const;
   void begin(Scratch& scratch) const;
-  void compute(size_t p, const Scratch& scratch) const;
+  void compute(size_t p, bool more, const Scratch& scratch) const;
   void finish();
 
   const Team& team_;

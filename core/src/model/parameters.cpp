@@ -67,6 +67,11 @@ const Panels& Parameters::weights_into(rbm_layer side, Pool& pool) const {
   transposed_.reshape(weights_.columns(), weights_.rows());
   for_each_panel(pool, transposed_, [&](size_t to) {
     for (size_t from = 0; from < weights_.panels(); ++from) {
+      if (from + 1 < weights_.panels()) {
+        const float* next = weights_.panel(from + 1) + to * kPanel * kPanel;
+        for (size_t row = 0; row < transposed_.width(to); ++row)
+          __builtin_prefetch(next + row * kPanel, 0, 2);
+      }
       kernels().transpose(weights_.panel(from) + to * kPanel * kPanel, transposed_.width(to),
                           weights_.width(from), transposed_.panel(to) + from * kPanel * kPanel);
     }
