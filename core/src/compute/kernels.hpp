@@ -20,6 +20,20 @@ struct Lists {
   Aligned<uint32_t> offsets, bounds;
 };
 
+/// The product of some Lists with a panel.
+struct ListSum {
+  const Lists* lists;
+  size_t count;
+  const float* panel;
+  size_t width;
+  float* out;
+  bool accumulate = false;
+  /// With `accumulate`, the row that each sum starts from in place of out's; may be null.
+  const float* const* starts = nullptr;
+  /// If not 0, the panel's rows: it is followed in memory by the next one, to be fetched meanwhile.
+  size_t ahead = 0;
+};
+
 /// One panel of a logistic layer: `rows` fields of `width` units, whose inputs are
 /// bias + beta * field.
 struct LogisticPanel {
@@ -58,10 +72,7 @@ struct Kernels {
   size_t (*count_bits)(const Bits& bits, const uint64_t* before);
   /// Lists those bits. `out` needs 2 * rows + 1 bounds, and kPanel more offsets than their count.
   void (*list_bits)(const Bits& bits, const uint64_t* before, Lists& out);
-  /// If `ahead` is not 0, the panel has that many rows and is followed in memory by the one that
-  /// will be used next, which is fetched meanwhile.
-  void (*sum_lists)(const Lists& lists, size_t count, const float* panel, size_t ahead,
-                    size_t width, bool accumulate, float* out);
+  void (*sum_lists)(const ListSum& sum);
   /// Tabulates the 16 sums of every four panel rows, so its time does not depend on the density.
   void (*sum_tables)(const Bits& bits, const float* panel, size_t width, bool accumulate,
                      float* out);

@@ -41,22 +41,28 @@ struct Strip {
 };
 
 template <size_t kFloats>
-void sum_list_strip(const Lists& lists, size_t count, const float* panel, size_t ahead,
-                    bool accumulate, float* out) {
-  const uint32_t* offsets = lists.offsets.data();
-  const uint32_t* bounds = lists.bounds.data();
-  const size_t share = (ahead + count - 1) / count;
-  for (size_t i = 0, fetched = 0; i < count; ++i, bounds += 2, out += kPanel) {
+void sum_list_strip(const ListSum& job, size_t column) {
+  const ListSum sum = job;  // a copy that the stores cannot alias
+  const uint32_t* offsets = sum.lists->offsets.data();
+  const uint32_t* bounds = sum.lists->bounds.data();
+  const float* panel = sum.panel + column;
+  float* out = sum.out + column;
+  const size_t ahead = column == 0 ? sum.ahead : 0;
+  const size_t share = ahead == 0 ? 0 : (ahead + sum.count - 1) / sum.count;
+  for (size_t i = 0, fetched = 0; i < sum.count; ++i, bounds += 2, out += kPanel) {
     // A row's first line is enough to set the hardware fetching the rest.
     for (const size_t end = std::min(ahead, fetched + share); fetched < end; ++fetched) {
       __builtin_prefetch(panel + (ahead + fetched) * kPanel, 0, 2);
     }
-    if (accumulate && bounds[0] == bounds[2]) continue;
     Strip<kFloats> strip;
-    if (accumulate) {
+    if (!sum.accumulate) {
+      strip.clear();
+    } else if (sum.starts) {
+      strip.load(sum.starts[i] + column);
+    } else if (bounds[0] < bounds[2]) {
       strip.load(out);
     } else {
-      strip.clear();
+      continue;
     }
     const uint32_t* next = offsets + bounds[0];
     for (const uint32_t* end = offsets + bounds[1]; next < end; ++next) {
@@ -69,17 +75,14 @@ void sum_list_strip(const Lists& lists, size_t count, const float* panel, size_t
   }
 }
 
-void sum_lists(const Lists& lists, size_t count, const float* panel, size_t ahead, size_t width,
-               bool accumulate, float* out) {
+void sum_lists(const ListSum& sum) {
   constexpr size_t kWide = std::min(kPanel, 8 * kLanes);
   constexpr size_t kNarrow = std::min(kLine, kWide);
-  if (width <= kNarrow) {
-    sum_list_strip<kNarrow>(lists, count, panel, 0, accumulate, out);
+  if (sum.width <= kNarrow) {
+    sum_list_strip<kNarrow>(sum, 0);
     return;
   }
-  for (size_t c = 0; c < width; c += kWide) {
-    sum_list_strip<kWide>(lists, count, panel + c, c == 0 ? ahead : 0, accumulate, out + c);
-  }
+  for (size_t c = 0; c < sum.width; c += kWide) sum_list_strip<kWide>(sum, c);
 }
 
 constexpr size_t kGroup = 4;  // panel rows per table

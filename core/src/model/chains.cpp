@@ -93,7 +93,7 @@ void Chains::write(rbm_layer side, size_t chain, const float* values) {
   if (!packed) std::copy_n(values, columns(side), states.dense.data() + row * columns(side));
 }
 
-void Chains::assign(size_t chain, const Chains& from, size_t from_chain) {
+void Chains::assign(size_t chain, const Chains& from, size_t from_chain, size_t count) {
   Tile& tile = tiles[tile_index(chain)];
   const Tile& source = from.tile_of(from_chain);
   const size_t row = chain - tile.first;
@@ -101,12 +101,12 @@ void Chains::assign(size_t chain, const Chains& from, size_t from_chain) {
   for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
     States& states = tile.states[side];
     begin_change(tile, side, states.packed && source.states[side].packed);
-    if (!states.packed) {
-      from.read(source, side, source_row, 1, states.dense.data() + row * columns(side));
-      continue;
+    for (size_t i = row; !states.packed && i < row + count; ++i) {
+      from.read(source, side, source_row, 1, &states.dense[i * columns(side)]);
     }
-    for (size_t p = 0; p < panel_count(columns(side)); ++p) {
-      states.bits[p * tile.count + row] = source.states[side].bits[p * source.count + source_row];
+    for (size_t p = 0; states.packed && p < panel_count(columns(side)); ++p) {
+      std::fill_n(&states.bits[p * tile.count + row], count,
+                  source.states[side].bits[p * source.count + source_row]);
     }
   }
 }

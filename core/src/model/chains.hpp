@@ -53,8 +53,8 @@ class Chains {
   void read(rbm_layer side, float* out) const;
   void read(rbm_layer side, size_t chain, float* out) const;
   void write(rbm_layer side, const float* values);
-  /// Copies both layers' states of one chain.
-  void assign(size_t chain, const Chains& from, size_t from_chain);
+  /// Copies both layers' states of one chain, to `count` neighbours within a tile.
+  void assign(size_t chain, const Chains& from, size_t from_chain, size_t count = 1);
   void swap(size_t chain, Chains& with);
 
   /// The key for one more use of every chain's stream.

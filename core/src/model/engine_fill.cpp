@@ -147,21 +147,14 @@ void Engine::repeat(Chains& out, const Chains& source, size_t copies, Key key) {
   reset_chains(out, source.size() * copies, source.total_count * copies, key,
                [&](size_t i) { return source.ids[i / copies] * copies + i % copies; });
   out.total_weight = source.total_weight * static_cast<double>(copies);
-  if (copies == 1) {
-    out.weights = source.weights;
-    for (size_t t = 0; t < out.tiles.size(); ++t) {
-      for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
-        const States& from = source.tiles[t].states[side];
-        States& to = out.tiles[t].states[side];
-        to.packed = from.packed;
-        if (from.packed) to.bits = from.bits;
-        if (!from.packed) to.dense = from.dense;
-      }
+  for (Tile& tile : out.tiles) {
+    for (size_t i = 0; i < tile.count;) {
+      const size_t row = (tile.first + i) / copies;
+      const size_t count = std::min(tile.count - i, (row + 1) * copies - tile.first - i);
+      std::fill_n(&out.weights[tile.first + i], count, source.weights[row]);
+      out.assign(tile.first + i, source, row, count);
+      i += count;
     }
-  }
-  for (size_t i = 0; copies > 1 && i < out.size(); ++i) {
-    out.weights[i] = source.weights[i / copies];
-    out.assign(i, source, i / copies);
   }
   for (Tile& tile : out.tiles) tile.copied_revision = tile.states[RBM_VISIBLE].revision;
   out.origin = &source;

@@ -1,5 +1,7 @@
 #include "model/field.hpp"
 
+#include <bit>
+
 #include "compute/blas.hpp"
 
 namespace rbmkit {
@@ -7,16 +9,34 @@ namespace {
 
 /// Updates from flips before a field is computed afresh, which bounds its rounding drift.
 constexpr size_t kMostUpdates = 64;
+/// Copies of a chain from which their majority can repay its own product.
+constexpr size_t kFewestSiblings = 4;
 /// Rows of the largest panel that the second-level cache holds beside the one in use.
 constexpr size_t kMostFetched = 1024;
 
 static_assert(Chains::kTile <= kMostTableRows);
 
+/// The bits that are on in more than half of `count` words, count <= 128.
+uint64_t majority(const uint64_t* words, size_t count) {
+  // A counter per bit, one word per binary digit, started so that passing half overflows it.
+  const size_t digits = std::bit_width(count);
+  const size_t start = (size_t{1} << digits) - (count / 2 + 1);
+  std::array<uint64_t, 8> counter{};
+  for (size_t d = 0; d < digits; ++d) counter[d] = (start >> d) & 1 ? ~uint64_t{0} : 0;
+  uint64_t overflowed = 0;
+  for (size_t i = 0; i < count; ++i) {
+    uint64_t carry = words[i];
+    for (size_t d = 0; d < digits; ++d) carry &= ~(counter[d] ^= carry);
+    overflowed |= carry;
+  }
+  return overflowed;
+}
+
 }  // namespace
 
 bool lists_are_cheaper(size_t listed, size_t rows, size_t columns) {
-  // Measured: a listed row costs as much as 6 table rows, and building tables as much as 24 rows.
-  return listed * 6 < (rows + 24) * columns;
+  // Measured: a listed row costs as much as 5 table rows, and building tables as much as 16 rows.
+  return listed * 5 < (rows + 16) * columns;
 }
 
 void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists) {
@@ -59,8 +79,49 @@ FieldJob::FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm
       method_ = flips == 0 ? Method::kKeep : Method::kFlips;
     }
   }
-  if (!lists_are_cheaper(listed_, tile.count, weights_.rows())) method_ = Method::kTables;
-  if (method_ == Method::kLists || method_ == Method::kTables) from_origin_ = false;
+  if (chains.origin && chains.copies >= kFewestSiblings && listed_ > 0) consider_siblings();
+  if (!lists_are_cheaper(listed_ + majorities_listed_, tile.count, weights_.rows())) {
+    method_ = Method::kTables;
+  }
+  if (method_ != Method::kKeep && method_ != Method::kFlips) from_origin_ = false;
+}
+
+/// Copies of one chain were drawn from nearly the same distribution, so they differ little from
+/// their majority.
+void FieldJob::consider_siblings() {
+  Scratch& shared = team_.leader();
+  const size_t families = family(tile_.count - 1) + 1;
+  shared.majorities.resize(panel_count(weights_.rows()) * families);
+  shared.repeated_majorities.resize(source_.bits.size());
+  for (size_t f = 0, first = 0; f < families; ++f) {
+    const size_t count = siblings_from(first);
+    for (size_t p = 0, at = first; at < source_.bits.size(); ++p, at += tile_.count) {
+      const uint64_t common = majority(&source_.bits[at], count);
+      shared.majorities[p * families + f] = common;
+      std::fill_n(&shared.repeated_majorities[at], count, common);
+    }
+    first += count;
+  }
+  const size_t common = kernels().count_bits(majorities(), nullptr);
+  const size_t differing = kernels().count_bits(bits(), shared.repeated_majorities.data());
+  if (common + differing >= listed_) return;
+  method_ = Method::kSiblings;
+  majorities_listed_ = common;
+  listed_ = differing;
+}
+
+size_t FieldJob::family(size_t row) const {
+  return (tile_.first + row) / chains_.copies - tile_.first / chains_.copies;
+}
+
+/// The rows of the tile from `row` to the end of its family.
+size_t FieldJob::siblings_from(size_t row) const {
+  return std::min(tile_.count - row, chains_.copies - (tile_.first + row) % chains_.copies);
+}
+
+Bits FieldJob::majorities() const {
+  const size_t families = family(tile_.count - 1) + 1;
+  return {team_.leader().majorities.data(), families, families, weights_.rows()};
 }
 
 /// Whether the origin's hidden field can serve as a start. If so, takes over its bits.
@@ -104,28 +165,56 @@ void FieldJob::begin(Scratch& scratch) const {
   // Each thread lists the bits for itself, which is quicker than waiting for one to do it.
   if (method_ == Method::kLists) make_lists(bits(), nullptr, listed_, scratch.lists);
   if (method_ == Method::kFlips) make_lists(bits(), field_.bits.data(), listed_, scratch.lists);
+  if (method_ == Method::kSiblings) {
+    make_lists(majorities(), nullptr, majorities_listed_, scratch.majority_lists);
+    make_lists(bits(), team_.leader().repeated_majorities.data(), listed_, scratch.lists);
+  }
 }
 
-void FieldJob::compute(size_t p, bool more, const Scratch& scratch) const {
+void FieldJob::compute(size_t p, bool more, Scratch& scratch) const {
   float* out = field_.values.panel(p);
+  const float* panel = weights_.panel(p);
   const size_t width = field_.values.width(p);
-  for (size_t i = 0; from_origin_ && i < tile_.count; ++i) {
-    const size_t row = (tile_.first + i) / chains_.copies;
-    const Tile& from = chains_.origin->tile_of(row);
-    const float* known = from.fields[RBM_HIDDEN].values.panel(p) + (row - from.first) * kPanel;
-    std::copy_n(known, kPanel, out + i * kPanel);
-  }
   if (method_ == Method::kDense) {
     multiply_dense({source_.dense.data(), weights_.rows(), false}, tile_.count, weights_.rows(),
-                   weights_.panel(p), width, false, out);
-  } else if (method_ == Method::kTables) {
-    kernels().sum_tables(bits(), weights_.panel(p), width, false, out);
-  } else if (method_ != Method::kKeep) {
-    // Fetching the whole next panel pays only if most of its rows will be used.
-    const bool fetch = more && listed_ > 2 * weights_.rows() && weights_.rows() <= kMostFetched;
-    kernels().sum_lists(scratch.lists, tile_.count, weights_.panel(p), fetch ? weights_.rows() : 0,
-                        width, method_ == Method::kFlips, out);
+                   panel, width, false, out);
+    return;
   }
+  if (method_ == Method::kTables) {
+    kernels().sum_tables(bits(), panel, width, false, out);
+    return;
+  }
+  ListSum sum{&scratch.lists, tile_.count, panel, width, out, method_ != Method::kLists};
+  std::array<const float*, Chains::kTile> starts;
+  // Starts each row from start_of(the first row of its family).
+  const auto start_families = [&](const auto& start_of) {
+    for (size_t i = 0, count = 0; i < tile_.count; i += count) {
+      count = siblings_from(i);
+      std::fill_n(&starts[i], count, start_of(i));
+    }
+    sum.starts = starts.data();
+  };
+  if (from_origin_) {
+    start_families([&](size_t i) {
+      const size_t row = (tile_.first + i) / chains_.copies;
+      const Tile& from = chains_.origin->tile_of(row);
+      return from.fields[RBM_HIDDEN].values.panel(p) + (row - from.first) * kPanel;
+    });
+  } else if (method_ == Method::kSiblings) {
+    const size_t families = majorities().rows;
+    float* common = scratch.buffer(3, families * kPanel);
+    kernels().sum_lists({&scratch.majority_lists, families, panel, width, common});
+    start_families([&](size_t i) { return common + family(i) * kPanel; });
+  }
+  if (method_ == Method::kKeep) {
+    for (size_t i = 0; sum.starts && i < tile_.count; ++i)
+      std::copy_n(starts[i], kPanel, out + i * kPanel);
+    return;
+  }
+  // Fetching the whole next panel pays only if most of its rows will be used.
+  if (more && listed_ > 2 * weights_.rows() && weights_.rows() <= kMostFetched)
+    sum.ahead = weights_.rows();
+  kernels().sum_lists(sum);
 }
 
 void FieldJob::finish() {

@@ -49,13 +49,24 @@ class FieldJob {
   }
 
  private:
-  enum class Method { kKeep, kFlips, kLists, kTables, kDense };
+  enum class Method {
+    kKeep,
+    kFlips,     ///< from the field of earlier states
+    kSiblings,  ///< from the field of the majority among copies of one chain
+    kLists,
+    kTables,
+    kDense
+  };
 
   bool adopt_origin();
+  void consider_siblings();
   Bits bits() const;
+  Bits majorities() const;
+  size_t family(size_t row) const;
+  size_t siblings_from(size_t row) const;
   size_t operations() const;
   void begin(Scratch& scratch) const;
-  void compute(size_t p, bool more, const Scratch& scratch) const;
+  void compute(size_t p, bool more, Scratch& scratch) const;
   void finish();
 
   const Team& team_;
@@ -67,7 +78,7 @@ class FieldJob {
   Field& field_;
   Method method_ = Method::kKeep;
   bool from_origin_ = false;
-  size_t listed_ = 0;
+  size_t listed_ = 0, majorities_listed_ = 0;
 };
 
 /// Rows of a field, times beta, as the C-order matrix that unit types take.

@@ -65,7 +65,7 @@ void Term::transpose_panel(const Source& source, size_t p) {
   const Bits bits{out.words.data(), 64, std::min(kPanel, visible_columns_ - p * kPanel), rows_};
   const size_t on = kernels().count_bits(bits, nullptr);
   // Lists do better here than for fields: the panel that they index fits the first-level cache.
-  out.listed = lists_are_cheaper(on * 3 / 5, bits.rows, rows_);
+  out.listed = lists_are_cheaper(on * 2 / 3, bits.rows, rows_);
   if (out.listed) make_lists(bits, nullptr, on, out.lists);
 }
 
@@ -114,7 +114,7 @@ void Term::multiply(size_t p, size_t first, size_t count, bool accumulate, float
     const Transposed& part = transposed_[(first + done) / kPanel];
     const size_t rows = std::min(kPanel, count - done);
     if (part.listed) {
-      kernels().sum_lists(part.lists, rows, hidden_.panel(p), 0, hidden_.width(p), accumulate, out);
+      kernels().sum_lists({&part.lists, rows, hidden_.panel(p), hidden_.width(p), out, accumulate});
     } else {
       kernels().sum_tables({part.words.data(), 64, rows, rows_}, hidden_.panel(p), hidden_.width(p),
                            accumulate, out);

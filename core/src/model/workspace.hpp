@@ -13,7 +13,9 @@ inline constexpr size_t kChunk = 16;
 
 /// One thread's buffers. They only grow, so a steady run allocates nothing.
 struct alignas(64) Scratch {
-  Lists lists;
+  Lists lists, majority_lists;
+  /// The most common bits among copies of one chain: once per family, and repeated for each copy.
+  std::vector<uint64_t> majorities, repeated_majorities;
   std::array<Field, 2> fields;  ///< lent to tiles that are too many to keep their own
   std::array<Aligned<float>, 4> floats;
   std::vector<double> sums;

@@ -70,11 +70,11 @@ void check_products(std::mt19937& random, size_t rows, size_t inner, size_t colu
       return worst.value;
     };
     CHECK(error(1, [&](const float* panel, size_t width, float* out) {
-            simd.sum_lists(on, rows, panel, 0, width, false, out);
+            simd.sum_lists({&on, rows, panel, width, out});
           }) < 1e-6);
     CHECK(error(1, [&](const float* panel, size_t width, float* out) {
             simd.sum_tables(before.view(), panel, width, false, out);
-            simd.sum_lists(flips, rows, panel, 0, width, true, out);
+            simd.sum_lists({&flips, rows, panel, width, out, true});
           }) < 1e-6);
     CHECK(error(2, [&](const float* panel, size_t width, float* out) {
             multiply_dense({dense.data(), inner, false}, rows, inner, panel, width, false, out);

@@ -109,6 +109,18 @@ TEST_CASE("copies start from their origin's field only while it is valid") {
   }
 }
 
+TEST_CASE("fields that start from the majority among copies match the plain ones") {
+  for (const size_t count : {4, 7, 65, 300}) {
+    CAPTURE(count);
+    Rig rig({{"bernoulli", 785}}, {{"bernoulli", 65}}, 2, 2);  // so that copies mostly agree
+    const Chains origin = rig.draw(7);
+    Chains copies(rig.network);
+    rig.engine.repeat(copies, origin, count, Key{1});
+    rig.engine.sweep(copies, 1);
+    CHECK(field_error(rig, copies) < 1e-3);
+  }
+}
+
 TEST_CASE("chains at their own betas and with clamps reach the enumerated distributions") {
   for (const char* type : {"bernoulli", "spin"}) {
     CAPTURE(type);
