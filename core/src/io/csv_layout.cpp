@@ -201,7 +201,14 @@ class LayoutFinder {
                             : commented_header || first_row(first).is_header(first, reading_);
     if (header && !first.malformed()) row_.advance();
     width_ = count_columns(first);
-    if (header) read_names(first);
+    if (header) {
+      read_names(first);
+    } else if (width_ < first.width()) {
+      reading_.host.info(
+          fmt::format("{}: each row ends with a delimiter, which adds no column. Write NA for a "
+                      "last column of gaps.",
+                      reading_.input.name()));
+    }
     choose_kinds(take_census(row_, first, width_, layout_.notation));
     return row_;
   }
@@ -209,11 +216,23 @@ class LayoutFinder {
  private:
   FirstRow first_row(const CsvSample& row) const { return {row, layout_.notation}; }
 
+  /// A row of data may start with # too: a colour, say, or a spreadsheet's #DIV/0!.
+  bool at_comment() const {
+    if (row_.done() || !row_.comment() || layout_.notation.is_gap(row_.cell(0))) return false;
+    const std::string_view first = row_.cell(0);
+    if (first.size() == 1 || is_blank(first[1]) || (width_ > 0 && row_.width() != width_))
+      return true;
+    for (size_t i = 1; i < row_.width(); ++i) {
+      if (!std::isnan(layout_.notation.read(row_.cell(i)).value)) return false;
+    }
+    return !first.ends_with('!');
+  }
+
   /// Returns whether the last comment names the columns, as numpy.savetxt writes them.
   bool skip_comments() {
-    if (row_.done() || !row_.comment() || layout_.notation.is_gap(row_.cell(0))) return false;
+    if (!at_comment()) return false;
     CsvSample last = row_;
-    for (; !row_.done() && row_.comment(); row_.advance()) last = row_;
+    for (; at_comment(); row_.advance()) last = row_;
     const uint64_t line = last.line();
     if (last.cell(0) != "#" || layout_.delimiter == ' ') last.drop(1);
     const bool names = !row_.done() && last.line() == line && last.filled() == width_ &&

@@ -82,16 +82,24 @@ class Gunzip {
       count = inflate_some(packed, out, std::min(room, kInputPiece));
     }
     unpacked_ += count;
-    if (unpacked_ > limits::kUnpackedBytes && unpacked_ > limits::kUnpackRatio * packed_) {
-      invalid(
-          "{} unpacks to over {} MB and {} times its size, as a gzip bomb does.\n"
-          "If you trust it, unpack it with gunzip first.",
-          packed.name(), limits::kUnpackedBytes / 1'000'000, limits::kUnpackRatio);
-    }
+    refuse_bomb(packed);
     return count;
   }
 
  private:
+  /// Where the file's size is known, its first part shows where it is heading.
+  void refuse_bomb(const Input& packed) const {
+    constexpr uint64_t kFirstPart = 32'000'000;
+    if (unpacked_ < kFirstPart || unpacked_ <= limits::kUnpackRatio * packed_) return;
+    const double projected = static_cast<double>(unpacked_) / static_cast<double>(packed_) *
+                             static_cast<double>(packed.size().value_or(packed_));
+    if (projected <= limits::kUnpackedBytes) return;
+    invalid(
+        "{} looks like a gzip bomb: it would unpack to over {} MB, and over {} times its size.\n"
+        "If you trust it, unpack it with gunzip first.",
+        packed.name(), limits::kUnpackedBytes / 1'000'000, limits::kUnpackRatio);
+  }
+
   /// A file may hold several members, as bgzip writes it, and end in zeros.
   bool start_member(Input& packed) {
     while (packed.peek(1).starts_with('\0')) packed.skip(1);

@@ -18,7 +18,7 @@ inline constexpr size_t kTensorHeaderItems = 1'000'000;
 inline constexpr double kMagnitude = std::numeric_limits<float>::max();
 
 /// A gzip file may unpack to kUnpackedBytes, or to kUnpackRatio times its size if that is more.
-inline constexpr uint64_t kUnpackedBytes = 256'000'000;
-inline constexpr uint64_t kUnpackRatio = 500;
+inline constexpr uint64_t kUnpackedBytes = 500'000'000;
+inline constexpr uint64_t kUnpackRatio = 200;
 
 }  // namespace rbmkit::limits
