@@ -1,0 +1,1 @@
+rbm_add_test(io rbm_io)
