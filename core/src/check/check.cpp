@@ -93,7 +93,9 @@ bool Suite::run(const std::string& name, const std::function<std::string()>& che
   std::string message;
   const rbm_status status = guard([&] { message = check(); });
   if (status == RBM_CANCELLED) throw Error(status, last_error());
-  findings.push_back({name, status == RBM_OK, status == RBM_OK ? message : last_error()});
+  if (status != RBM_OK) message = last_error();
+  std::ranges::replace(message, '\n', ' ');
+  findings.push_back({name, status == RBM_OK, message});
   return status == RBM_OK;
 }
 

@@ -65,7 +65,7 @@ const rbm_plugin& open_plugin_library(const std::string& path) {
     library.load(path, flags);
   } catch (const std::system_error& error) {
     // Of Boost's message, only what dlerror said tells a user anything.
-    const std::string_view text = error.what(), mark = "(dlerror: ";
+    const std::string_view text = error.what(), mark = "(dlerror system message: ";
     const size_t found = text.find(mark);
     const size_t first = found == text.npos ? 0 : found + mark.size();
     invalid("it cannot be loaded: {}.", text.substr(first, text.rfind(')') - first));

@@ -81,6 +81,7 @@ TEST_CASE("files that are not usable plugins are reported and stop nothing else"
   CHECK(contains(problem_with(registry, "too_new.so"), "too new"));
   CHECK(contains(problem_with(registry, "no_entry.so"), "does not export rbm_plugin_entry"));
   CHECK(contains(problem_with(registry, "null_entry.so"), "returned NULL"));
+  CHECK(problem_with(registry, "unresolved.so").starts_with("it cannot be loaded: /"));
   CHECK(contains(problem_with(registry, "unresolved.so"), "undefined symbol: defined_nowhere."));
 
   const auto missing = [&] { registry.find(RBM_KIND_ESTIMATOR, "too_new"); };
