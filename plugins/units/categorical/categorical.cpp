@@ -1,4 +1,4 @@
-#include <numeric>
+#include <array>
 
 #include "../linear.hpp"
 
@@ -26,26 +26,16 @@ class Categorical : public LinearUnit {
     by_variable.each_row() /= arma::sum(by_variable);
   }
 
-  /// Takes the first state whose cumulative odds exceed a uniform share of their total.
   void sample(const Matrix& bias, const Matrix& field, rbm::Random& random,
               Matrix& out) const override {
     Matrix uniform(out.n_rows / q_, out.n_cols, arma::fill::none);
     random.uniform(uniform);
     odds(bias, field, out);
-    float* const values = out.memptr();
-    for (float* variable = values; variable != out.end(); variable += q_) {
-      std::partial_sum(variable, variable + q_, variable);
+    std::vector<Lanes> cumulative(q_);
+    for (size_t first = 0; first < uniform.n_elem; first += kLanes) {
+      const size_t count = std::min<size_t>(kLanes, uniform.n_elem - first);
+      choose(out.memptr() + first * q_, uniform.memptr() + first, count, cumulative.data());
     }
-    // The choices take the place of the draws, so that the output can be cleared in one piece.
-    for (size_t i = 0; i < uniform.n_elem; ++i) {
-      const float* cumulative = values + i * q_;
-      const float threshold = uniform[i] * cumulative[q_ - 1];
-      int passed = 0;
-      for (size_t state = 0; state + 1 < q_; ++state) passed += cumulative[state] < threshold;
-      uniform[i] = static_cast<float>(passed);
-    }
-    out.zeros();
-    for (size_t i = 0; i < uniform.n_elem; ++i) values[i * q_ + static_cast<int>(uniform[i])] = 1;
   }
 
   void log_partition(const Matrix& bias, const Matrix& field, Matrix& out) const override {
@@ -69,6 +59,30 @@ class Categorical : public LinearUnit {
  private:
   /// Exponentials of up to this size, and sums of q of them, stay well within float32.
   static constexpr float kSafeExponent = 60;
+
+  /// A running sum within one variable cannot be vectorised, so this many are summed side by side.
+  static constexpr size_t kLanes = 4;
+  using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
+
+  /// Replaces the odds of `count` variables by the first state of each whose cumulative odds reach
+  /// a uniform share of their total. Spare lanes repeat the last variable.
+  void choose(float* values, const float* uniform, size_t count, Lanes* cumulative) const {
+    std::array<const float*, kLanes> variable{};
+    Lanes total{}, threshold{};
+    for (size_t i = 0; i < kLanes; ++i) variable[i] = values + std::min(i, count - 1) * q_;
+    for (size_t state = 0; state < q_; ++state) {
+      total +=
+          Lanes{variable[0][state], variable[1][state], variable[2][state], variable[3][state]};
+      cumulative[state] = total;
+    }
+    for (size_t i = 0; i < count; ++i) threshold[i] = uniform[i] * total[i];
+
+    // A comparison that holds gives -1 in its lane.
+    decltype(total < threshold) chosen{};
+    for (size_t state = 0; state + 1 < q_; ++state) chosen -= cumulative[state] < threshold;
+    std::fill_n(values, count * q_, 0.0F);
+    for (size_t i = 0; i < count; ++i) values[i * q_ + chosen[i]] = 1;
+  }
 
   /// The same memory with a column per variable.
   Matrix variables_of(Matrix& values) const {
