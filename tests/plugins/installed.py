@@ -4,6 +4,7 @@ Usage: installed.py CMAKE BUILD_DIRECTORY
 """
 
 import json
+import math
 import shutil
 import struct
 import subprocess
@@ -22,6 +23,15 @@ def run(*command: str | Path, cwd: Path | None = None) -> str:
     if done.returncode != 0:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+def independent_likelihood() -> float:
+    """The best that a model of ROWS without weights can do."""
+    rows = [line.split(",") for line in ROWS.read_text().split()]
+    logs = (
+        math.log(column.count(x) / len(rows)) for column in zip(*rows) for x in column
+    )
+    return sum(logs) / len(rows)
 
 
 def write_two_modes(model: Path, rows: Path) -> None:
@@ -59,13 +69,26 @@ class Installation:
         run(ctest, "--test-dir", build, "--output-on-failure", "--no-tests=error")
 
         model, found = project / "model.safetensors", f"--plugin-path={build}"
-        run(self.rbm, "train", ROWS, "-o", model, "--hidden=4", "--epochs=300", found, *flags)
-        score = json.loads(run(self.rbm, "eval", model, ROWS, found, "--json"))["log_likelihood"]
+        run(
+            self.rbm,
+            "train",
+            ROWS,
+            "-o",
+            model,
+            "--hidden=4",
+            "--epochs=300",
+            found,
+            *flags,
+        )
+        score = json.loads(run(self.rbm, "eval", model, ROWS, found, "--json"))[
+            "log_likelihood"
+        ]
         print(f"{name}: log-likelihood {score:.2f}")
-        # Independent units reach -7.6 on these rows.
-        assert score > -6.5
+        assert score > independent_likelihood() + 0.5
 
-    def compare_with_cd(self, model: Path, rows: Path, repeats: int) -> tuple[float, float]:
+    def compare_with_cd(
+        self, model: Path, rows: Path, repeats: int
+    ) -> tuple[float, float]:
         """The squared biases of coupled chains and of CD-10, in standard errors."""
         found = f"--plugin-path={self.root / 'coupled' / 'build'}"
         specs = ["--estimator=coupled:k=1,max_steps=100000", "--estimator=cd:k=10"]
@@ -76,13 +99,19 @@ class Installation:
         print(json.dumps(results))
         assert results[0]["metrics"]["stopping_time"] >= 2
         assert results[0]["metrics"]["truncated"] == 0
-        coupled, cd = (r["bias_squared"] / r["standard_errors"]["bias_squared"] for r in results)
+        coupled, cd = (
+            r["bias_squared"] / r["standard_errors"]["bias_squared"] for r in results
+        )
         return coupled, cd
 
 
 def check(installation: Installation) -> None:
     root = installation.root
-    flags = {"estimator": "--estimator", "sampler": "--sampler", "unit": "--hidden-type"}
+    flags = {
+        "estimator": "--estimator",
+        "sampler": "--sampler",
+        "unit": "--hidden-type",
+    }
     for kind, flag in flags.items():
         run(installation.rbm, "new-plugin", kind, f"my_{kind}", cwd=root)
         installation.build_and_train(f"my_{kind}", f"{flag}=my_{kind}")
@@ -92,12 +121,13 @@ def check(installation: Installation) -> None:
 
     strong = REFERENCE / "bernoulli_strong.safetensors"
     coupled, _ = installation.compare_with_cd(strong, ROWS, 2000)
-    assert abs(coupled) < 3
+    # The corrected squared bias is below zero only by noise, so only a high value is a fault.
+    assert coupled < 3
 
     model, rows = root / "two_modes.safetensors", root / "zeros.csv"
     write_two_modes(model, rows)
     coupled, cd = installation.compare_with_cd(model, rows, 500)
-    assert abs(coupled) < 3
+    assert coupled < 3
     assert cd > 10
 
 

@@ -127,3 +127,8 @@ TEST_CASE_FIXTURE(Sdk, "only overridden functions are exported, and state passes
   trial.estimate(second, 3);
   CHECK(Scripted::latest_calls == 4);
 }
+
+TEST_CASE("the plugin in the manual is the one that is built") {
+  CHECK(testing::contains(testing::read_file(testing::source("docs/plugins.md")),
+                          testing::read_file(testing::source("plugins/estimators/cd/cd.cpp"))));
+}
