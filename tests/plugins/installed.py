@@ -99,9 +99,7 @@ class Installation:
         print(json.dumps(results))
         assert results[0]["metrics"]["stopping_time"] >= 2
         assert results[0]["metrics"]["truncated"] == 0
-        coupled, cd = (
-            r["bias_squared"] / r["standard_errors"]["bias_squared"] for r in results
-        )
+        coupled, cd = (r["bias_squared"] / r["bias_squared_se"] for r in results)
         return coupled, cd
 
 

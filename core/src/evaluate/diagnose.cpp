@@ -145,12 +145,11 @@ class Diagnosis {
 
     nlohmann::ordered_json out{{"spec", spec}};
     out["bias_squared"] = known(summary.bias_squared.value);
+    out["bias_squared_se"] = known(summary.bias_squared.standard_error);
     out["variance"] = summary.variance.value;
+    out["variance_se"] = summary.variance.standard_error;
     out["mean_squared_error"] = known(summary.mean_squared_error.value);
-    out["standard_errors"] = {
-        {"bias_squared", known(summary.bias_squared.standard_error)},
-        {"variance", summary.variance.standard_error},
-        {"mean_squared_error", known(summary.mean_squared_error.standard_error)}};
+    out["mean_squared_error_se"] = known(summary.mean_squared_error.standard_error);
     out["seconds_per_estimate"] = seconds / static_cast<double>(repeats_);
     out["burn_in"] = skipped;
     out["autocorrelation_time"] = persistent ? summary.autocorrelation_time : 1;

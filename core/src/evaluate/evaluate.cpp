@@ -132,7 +132,7 @@ class Evaluation {
       fail("the log-likelihood is not finite. The data or the model's parameters are too large.");
     }
     out_["log_likelihood"] = -mean.mean() - log_z;
-    out_["log_likelihood_standard_error"] = mean.standard_error();
+    out_["log_likelihood_se"] = mean.standard_error();
     estimated_rows_ = total(std::count(energies.estimated.begin(), energies.estimated.end(), 1));
     return mean.mean();
   }
@@ -144,7 +144,7 @@ class Evaluation {
     const double forward = -mean_free_energy - log_z;
     const double backward = -mean_free_energy - reverse.log_z.mean();
     out_["reverse_log_likelihood"] = backward;
-    out_["reverse_standard_error"] = reverse.log_z.standard_error();
+    out_["reverse_log_likelihood_se"] = reverse.log_z.standard_error();
     out_["reverse_rows"] = reverse.rows;
     if (std::abs(forward - backward) <= kLargestGap) return;
     warnings_.add(fmt::format(

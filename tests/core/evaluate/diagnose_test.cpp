@@ -16,7 +16,7 @@ namespace {
 /// Within four standard errors, which must themselves be small enough to mean something.
 void check_figure(const Json& estimator, const char* key, double wanted, double largest_error) {
   INFO(estimator["spec"].get<std::string>(), " ", std::string(key));
-  const double error = estimator["standard_errors"][key];
+  const double error = estimator[key + std::string("_se")];
   CHECK(error < largest_error);
   CHECK(std::abs(estimator[key].get<double>() - wanted) < 4 * error);
 }

@@ -176,5 +176,5 @@ TEST_CASE("without weights, reconstruction and pseudo-likelihood skip gaps in cl
   CHECK(result["reconstruction_error"].get<double>() == doctest::Approx(3 * 0.25));
   CHECK(result["pseudo_likelihood"].get<double>() == doctest::Approx(-3 * std::log(2)));
   CHECK(result["log_likelihood"].get<double>() == doctest::Approx(-3 * std::log(2)));
-  CHECK(result["log_likelihood_standard_error"].get<double>() == doctest::Approx(std::log(2)));
+  CHECK(result["log_likelihood_se"].get<double>() == doctest::Approx(std::log(2)));
 }
