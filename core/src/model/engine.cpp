@@ -140,7 +140,7 @@ void Engine::sample(Chains& chains, rbm_layer side, const Target& target) {
 void Engine::sweep(Chains& chains, size_t sweeps, const Target& target) {
   Tempering& tempering = workspace_->tempering;
   tempering.prepare(*this, chains, target);
-  tempering.need(*this, RBM_VISIBLE);
+  tempering.need(*this, RBM_VISIBLE, sweeps == 1 && chains.tiles.size() == 1);
   tempering.need(*this, RBM_HIDDEN);
   const uint64_t first_call = chains.calls;
   chains.calls += 2 * sweeps;

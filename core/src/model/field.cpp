@@ -58,12 +58,14 @@ FieldJob::FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm
       chains_(chains),
       tile_(tile),
       source_(tile.states[other(side)]),
+      parameters_(tempering.parameters()),
       weights_(tempering.weights(side)),
+      inner_(chains.columns(other(side))),
       stamp_(tempering.parameters().stamp()),
       field_(keeps_field(chains, side) ? tile.fields[side] : team.leader().fields[side]) {
   bool known = field_.weights_stamp == stamp_;
   if (known && field_.revision == source_.revision) return;
-  field_.values.reshape(tile.count, weights_.columns());
+  field_.values.reshape(tile.count, chains.columns(side));
   field_.weights_stamp = 0;
   if (!known && side == RBM_HIDDEN) known = from_origin_ = adopt_origin();
   if (!source_.packed) {
@@ -80,7 +82,7 @@ FieldJob::FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm
     }
   }
   if (chains.origin && chains.copies >= kFewestSiblings && listed_ > 0) consider_siblings();
-  if (!lists_are_cheaper(listed_ + majorities_listed_, tile.count, weights_.rows())) {
+  if (!lists_are_cheaper(listed_ + majorities_listed_, tile.count, inner_)) {
     method_ = Method::kTables;
   }
   if (method_ != Method::kKeep && method_ != Method::kFlips) from_origin_ = false;
@@ -91,7 +93,7 @@ FieldJob::FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm
 void FieldJob::consider_siblings() {
   Scratch& shared = team_.leader();
   const size_t families = family(tile_.count - 1) + 1;
-  shared.majorities.resize(panel_count(weights_.rows()) * families);
+  shared.majorities.resize(panel_count(inner_) * families);
   shared.repeated_majorities.resize(source_.bits.size());
   for (size_t f = 0, first = 0; f < families; ++f) {
     const size_t count = siblings_from(first);
@@ -121,7 +123,7 @@ size_t FieldJob::siblings_from(size_t row) const {
 
 Bits FieldJob::majorities() const {
   const size_t families = family(tile_.count - 1) + 1;
-  return {team_.leader().majorities.data(), families, families, weights_.rows()};
+  return {team_.leader().majorities.data(), families, families, inner_};
 }
 
 /// Whether the origin's hidden field can serve as a start. If so, takes over its bits.
@@ -151,14 +153,12 @@ bool FieldJob::adopt_origin() {
   return true;
 }
 
-Bits FieldJob::bits() const {
-  return {source_.bits.data(), tile_.count, tile_.count, weights_.rows()};
-}
+Bits FieldJob::bits() const { return {source_.bits.data(), tile_.count, tile_.count, inner_}; }
 
 size_t FieldJob::operations() const {
   constexpr size_t kPerUnit = 64;  // the draw or mean that follows
-  const size_t rows = method_ == Method::kKeep ? 0 : weights_.rows();
-  return tile_.count * weights_.columns() * (rows + kPerUnit);
+  const size_t rows = method_ == Method::kKeep ? 0 : inner_;
+  return tile_.count * field_.values.columns() * (rows + kPerUnit);
 }
 
 void FieldJob::begin(Scratch& scratch) const {
@@ -171,13 +171,20 @@ void FieldJob::begin(Scratch& scratch) const {
   }
 }
 
+const float* FieldJob::panel_of_weights(size_t p, Scratch& scratch) const {
+  if (weights_) return weights_->panel(p);
+  float* panel = scratch.buffer(2, inner_ * kPanel);
+  parameters_.transpose_panel(p, panel);
+  return panel;
+}
+
 void FieldJob::compute(size_t p, bool more, Scratch& scratch) const {
   float* out = field_.values.panel(p);
-  const float* panel = weights_.panel(p);
+  const float* panel = panel_of_weights(p, scratch);
   const size_t width = field_.values.width(p);
   if (method_ == Method::kDense) {
-    multiply_dense({source_.dense.data(), weights_.rows(), false}, tile_.count, weights_.rows(),
-                   panel, width, false, out);
+    multiply_dense({source_.dense.data(), inner_, false}, tile_.count, inner_, panel, width, false,
+                   out);
     return;
   }
   if (method_ == Method::kTables) {
@@ -212,8 +219,7 @@ void FieldJob::compute(size_t p, bool more, Scratch& scratch) const {
     return;
   }
   // Fetching the whole next panel pays only if most of its rows will be used.
-  if (more && listed_ > 2 * weights_.rows() && weights_.rows() <= kMostFetched)
-    sum.ahead = weights_.rows();
+  if (more && weights_ && listed_ > 2 * inner_ && inner_ <= kMostFetched) sum.ahead = inner_;
   kernels().sum_lists(sum);
 }
 

@@ -66,6 +66,7 @@ class FieldJob {
   size_t siblings_from(size_t row) const;
   size_t operations() const;
   void begin(Scratch& scratch) const;
+  const float* panel_of_weights(size_t p, Scratch& scratch) const;
   void compute(size_t p, bool more, Scratch& scratch) const;
   void finish();
 
@@ -73,7 +74,9 @@ class FieldJob {
   const Chains& chains_;
   const Tile& tile_;
   const States& source_;
-  const Panels& weights_;
+  const Parameters& parameters_;
+  const Panels* weights_;
+  const size_t inner_;  ///< the other layer's columns
   const uint64_t stamp_;
   Field& field_;
   Method method_ = Method::kKeep;

@@ -1,6 +1,5 @@
 #include "model/parameters.hpp"
 
-#include <atomic>
 #include <numeric>
 
 #include "compute/kernels.hpp"
@@ -65,19 +64,20 @@ const Panels& Parameters::weights_into(rbm_layer side, Pool& pool) const {
   const std::lock_guard lock(transposing_);
   if (transposed_stamp_ == stamp_) return transposed_;
   transposed_.reshape(weights_.columns(), weights_.rows());
-  for_each_panel(pool, transposed_, [&](size_t to) {
-    for (size_t from = 0; from < weights_.panels(); ++from) {
-      if (from + 1 < weights_.panels()) {
-        const float* next = weights_.panel(from + 1) + to * kPanel * kPanel;
-        for (size_t row = 0; row < transposed_.width(to); ++row)
-          __builtin_prefetch(next + row * kPanel, 0, 2);
-      }
-      kernels().transpose(weights_.panel(from) + to * kPanel * kPanel, transposed_.width(to),
-                          weights_.width(from), transposed_.panel(to) + from * kPanel * kPanel);
-    }
-  });
+  for_each_panel(pool, transposed_, [&](size_t p) { transpose_panel(p, transposed_.panel(p)); });
   transposed_stamp_ = stamp_;
   return transposed_;
+}
+
+void Parameters::transpose_panel(size_t p, float* out) const {
+  const size_t rows = std::min(kPanel, weights_.rows() - p * kPanel);
+  const auto block = [&](size_t from) { return weights_.panel(from) + p * kPanel * kPanel; };
+  for (size_t from = 0; from < weights_.panels(); ++from) {
+    for (size_t row = 0; from + 1 < weights_.panels() && row < rows; ++row) {
+      __builtin_prefetch(block(from + 1) + row * kPanel, 0, 2);
+    }
+    kernels().transpose(block(from), rows, weights_.width(from), out + from * kPanel * kPanel);
+  }
 }
 
 void Parameters::clear() {

@@ -3,6 +3,7 @@
 #include <rbm/plugin.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <vector>
@@ -36,6 +37,11 @@ class Parameters {
 
   /// The weights with a row per column of the other layer, whose sums are `side`'s field.
   const Panels& weights_into(rbm_layer side, Pool& pool) const;
+  /// Panel p of weights_into(RBM_VISIBLE), made on the spot.
+  void transpose_panel(size_t p, float* out) const;
+  /// True for the first caller since the weights changed. If that is also the last, as in CD-1, it
+  /// is quicker to transpose each panel in cache than to store them all.
+  bool claim_first_use() const { return used_stamp_.exchange(stamp_) != stamp_; }
   /// Differs between any two sets of weights that might differ.
   uint64_t stamp() const { return stamp_; }
 
@@ -54,6 +60,7 @@ class Parameters {
   mutable std::mutex transposing_;
   mutable Panels transposed_;
   mutable uint64_t transposed_stamp_ = 0;
+  mutable std::atomic<uint64_t> used_stamp_{0};
 };
 
 }  // namespace rbmkit

@@ -39,12 +39,15 @@ class Tempering {
 
   void prepare(Engine& engine, const Chains& chains, const Target& target);
   /// Readies the weights for fields into `side`. Call it before any threads start.
-  void need(Engine& engine, rbm_layer side) {
-    weights_[side] = &parameters_->weights_into(side, engine.context().pool);
+  void need(Engine& engine, rbm_layer side, bool only_once = false) {
+    const bool on_the_spot = side == RBM_VISIBLE && only_once && parameters_->claim_first_use();
+    weights_[side] =
+        on_the_spot ? nullptr : &parameters_->weights_into(side, engine.context().pool);
   }
 
   const Parameters& parameters() const { return *parameters_; }
-  const Panels& weights(rbm_layer side) const { return *weights_[side]; }
+  /// Null where each panel is to be transposed as it is used.
+  const Panels* weights(rbm_layer side) const { return weights_[side]; }
 
   /// Calls body(run, first, count) for the runs among rows [first, last) of a tile.
   template <class Body>
