@@ -24,6 +24,13 @@ std::string layer_text(const Json& layer) {
   return join(shortened(blocks, 6).get<Texts>());
 }
 
+std::string values_text(Json column) {
+  if (column.contains("labels")) return join(shortened(column["labels"], 6).get<Texts>());
+  column.erase("name");
+  column.erase("unit");
+  return display(column);
+}
+
 // Numbered columns with nothing but a unit type do not.
 bool says_more_than_layer(const Json& columns) {
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -41,9 +48,10 @@ Json digest(const Json& model_description) {
   if (model_description.contains("image_shape")) {
     out["image"] = replaced(display(model_description["image_shape"]), ", ", " x ");
   } else if (says_more_than_layer(model_description.at("columns"))) {
-    out["columns"] = shortened(model_description["columns"], 20, "name");
-    for (Json& column : out["columns"]) {
-      if (column.contains("labels")) column["labels"] = shortened(column["labels"], 6);
+    for (const Json& column : shortened(model_description["columns"], 20, "name")) {
+      out["columns"].push_back({{"name", column.at("name")},
+                                {"unit", column.value("unit", "")},
+                                {"values", values_text(column)}});
     }
   }
   out["tensors"] = shortened(model_description.at("tensors"), 20, "name");

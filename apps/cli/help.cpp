@@ -17,8 +17,7 @@ std::string usage_of(const Flag& flag) {
 }
 
 std::string help_line(const Flag& flag) {
-  std::string text = flag.help;
-  if (!text.empty()) text[0] = static_cast<char>(std::toupper(text[0]));
+  std::string text = capitalized(flag.help);
   if (flag.kind == Flag::kBoolean && !flag.fallback.empty()) {
     text += flag.fallback == "true" ? " [on]" : " [off]";
   } else if (!flag.fallback.empty()) {

@@ -22,6 +22,9 @@ figure { margin: 0 }
 figcaption { font-weight: 600; margin: .3em 0 }
 img { width: 100%; max-height: 520px; object-fit: contain; object-position: left top;
       image-rendering: pixelated }
+img.matrix { height: 280px; object-fit: fill }
+figure table { font-size: 13px; white-space: nowrap }
+figure th, figure td { padding-right: .9em }
 blockquote { margin: 1em 0; padding: .5em 1em; background: #fff6dd; border-left: 4px solid #e69f00 }
 text { font-size: 12px; fill: #57606a; text-anchor: middle }
 text.y { text-anchor: end; dominant-baseline: middle }
@@ -84,11 +87,11 @@ std::string html_values(const Json& object) {
   return html_table(rows, false);
 }
 
-std::string html_picture(std::string_view caption, std::string_view png) {
+std::string html_picture(std::string_view caption, std::string_view png, bool matrix) {
   return fmt::format(
       "<figure><figcaption>{0}</figcaption><img alt=\"{0}\" "
-      "src=\"data:image/png;base64,{1}\"></figure>\n",
-      escaped(caption), base64(png));
+      "src=\"data:image/png;base64,{1}\"{2}></figure>\n",
+      escaped(caption), base64(png), matrix ? " class=\"matrix\"" : "");
 }
 
 std::string html_row(std::string_view html) {

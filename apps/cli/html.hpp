@@ -16,7 +16,8 @@ std::string element(std::string_view tag, std::string_view text);
 std::string html_table(const std::vector<Texts>& rows, bool header = true);
 /// A row for each of an object's keys.
 std::string html_values(const Json& object);
-std::string html_picture(std::string_view caption, std::string_view png);
+/// A `matrix` is stretched to the size of a chart; any other picture keeps its proportions.
+std::string html_picture(std::string_view caption, std::string_view png, bool matrix);
 /// Figures side by side, as far as they fit.
 std::string html_row(std::string_view html);
 /// One file that loads nothing and runs nothing.

@@ -29,6 +29,16 @@ const Command& command_named(const std::vector<Command>& commands, const std::st
          wrapped("The commands are " + join(names), 0));
 }
 
+// The library says "train: batch_size must be ...", but the user typed --batch-size.
+std::string naming_flags(const std::string& message, const std::vector<Flag>& flags) {
+  for (const Flag& flag : flags) {
+    const std::string place = flag.group + ": " + flag.option;
+    if (message.starts_with(place + " must "))
+      return flag.spelling() + message.substr(place.size());
+  }
+  return message;
+}
+
 void run(Texts words, const Ranks& ranks) {
   const auto show = [&](const std::string& text) {
     if (ranks.leads()) print(text);
@@ -54,8 +64,12 @@ void run(Texts words, const Ranks& ranks) {
            command.name);
   }
   const Arguments arguments(command.name, flags, {words.begin() + 1, words.end()});
-  Session session(arguments, ranks);
-  command.run(session);
+  try {
+    Session session(arguments, ranks);
+    command.run(session);
+  } catch (const rbm::Error& error) {
+    throw rbm::Error(error.status(), naming_flags(error.what(), flags));
+  }
   check_interrupt();
 }
 

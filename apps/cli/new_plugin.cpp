@@ -28,10 +28,7 @@ bool is_plugin_name(const std::string& name) {
 
 std::string class_name(const std::string& name) {
   std::string out;
-  for (std::string part : split(name, '_')) {
-    if (!part.empty()) part[0] = static_cast<char>(std::toupper(part[0]));
-    out += part;
-  }
+  for (const std::string& part : split(name, '_')) out += capitalized(part);
   return out;
 }
 

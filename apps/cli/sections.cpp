@@ -16,12 +16,19 @@ namespace {
 
 constexpr size_t kPictured = 64;  // filters, samples and rows in a picture
 
+std::string title_of(const std::string& measure) {
+  if (measure.starts_with("validation_log_likelihood_")) {
+    return fmt::format("Held-out log-likelihood ({})", measure.ends_with("ais") ? "AIS" : "exact");
+  }
+  return capitalized(replaced(replaced(measure, "validation_", "held-out "), "_", " "));
+}
+
 Chart chart_of(const Json& records, const std::string& measure, const std::string& along) {
   struct Tally {
     Chart::Point sum{0, 0, INFINITY, -INFINITY};
     double count = 0;
   };
-  Chart chart{replaced(measure, "_", " "), along == "update" ? "updates" : "seconds of training"};
+  Chart chart{title_of(measure), along == "update" ? "updates" : "seconds of training"};
   chart.logarithmic = measure == "gradient_error";
   chart.settles = measure.starts_with("validation");
   std::vector<std::map<double, Tally>> tallies;  // by series, then update
@@ -79,7 +86,7 @@ std::string activity_figures(Session& session, const rbm::Data& transformed) {
     series.points.push_back({static_cast<double>(unit + 1), mean, mean, mean});
   }
   return chart.html() + html_picture("Hidden activity: a line per row, a column per unit",
-                                     draw_matrix(session, pictured, hidden, "intensity"));
+                                     draw_matrix(session, pictured, hidden, "intensity"), true);
 }
 
 }  // namespace
@@ -131,12 +138,14 @@ std::string portrait_section(Session& session, const rbm::Model& model, const rb
   const std::string shape = image_shape(session, description);
   const rbm::Data samples = session.context.sample(
       model, {{"count", std::to_string(kPictured)}, {"seed", session.arguments.text("seed")}});
-  std::string html = html_picture(shape.empty() ? "Weights: a line per hidden unit" : "Filters",
-                                  draw_filters(session, model, kPictured));
-  html += shape.empty()
-              ? samples_table(samples)
-              : html_picture("Samples",
-                             session.to_bytes(samples, {{"format", "png"}, {"shape", shape}}));
+  std::string html = html_picture(
+      shape.empty() ? "Weights: a line per hidden unit, light where positive" : "Filters",
+      draw_filters(session, model, kPictured), shape.empty());
+  html +=
+      shape.empty()
+          ? samples_table(samples)
+          : html_picture("Samples",
+                         session.to_bytes(samples, {{"format", "png"}, {"shape", shape}}), false);
   html += activity_figures(
       session, session.context.transform(model, data ? data : samples, {{"carry", "false"}}));
   return html_row(html);

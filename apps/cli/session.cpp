@@ -38,6 +38,8 @@ Session::Session(const Arguments& given, const Ranks& ranks)
   if (ranks.several()) context.set_collective(ranks.mpi().collective);
   context.on_progress([this](const rbm_progress& progress) { console.progress(progress); });
   context.on_log([this](rbm_log_level level, std::string_view message) {
+    // Each run of a comparison would say the same about the data.
+    if (!said_.emplace(message).second) return;
     level == RBM_LOG_INFO ? console.info(message) : console.warn(message);
   });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rbm/rbm.hpp>
+#include <set>
 #include <string>
 
 #include "arguments.hpp"
@@ -41,6 +42,7 @@ class Session {
  private:
   const Ranks& ranks_;
   OnInterrupt on_interrupt_;
+  std::set<std::string> said_;
 };
 
 }  // namespace cli

@@ -36,14 +36,17 @@ size_t width_of(const std::string& text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
-void flatten(const Json& object, Json& cells) {
-  for (const auto& [key, value] : object.items()) {
-    if (value.is_object()) {
-      flatten(value, cells);
-    } else {
-      cells[key] = value;
-    }
+// Turned on its side where that keeps its lines from wrapping.
+std::string fitted(const std::vector<Texts>& rows, size_t indent) {
+  std::string upright = aligned(rows, indent);
+  if (upright.find('\n') <= kLineWidth || rows[0].size() < 6 || rows.size() > rows[0].size())
+    return upright;
+  std::vector<Texts> turned(rows[0].size(), Texts(rows.size()));
+  for (size_t row = 0; row < rows.size(); ++row) {
+    for (size_t column = 0; column < rows[row].size(); ++column)
+      turned[column][row] = rows[row][column];
   }
+  return aligned(turned, indent);
 }
 
 }  // namespace
@@ -90,6 +93,11 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
     text.replace(at, from.size(), to);
   }
+  return text;
+}
+
+std::string capitalized(std::string text) {
+  if (!text.empty() && text[0] >= 'a' && text[0] <= 'z') text[0] -= 'a' - 'A';
   return text;
 }
 
@@ -150,10 +158,9 @@ std::string aligned(const std::vector<Texts>& rows, size_t indent) {
 std::vector<Texts> tabulate(const Json& list) {
   std::vector<Texts> rows(1);
   for (const Json& object : list) {
-    Json cells = Json::object();
-    flatten(object, cells);
     Texts row;
-    for (const auto& [key, value] : cells.items()) {
+    for (const auto& [key, value] : object.items()) {
+      if (value.is_structured() && value.empty()) continue;
       Texts& header = rows[0];
       const size_t at = std::find(header.begin(), header.end(), printable(key)) - header.begin();
       if (at == header.size()) header.push_back(printable(key));
@@ -174,7 +181,7 @@ std::string outline(const Json& object, size_t indent) {
     if (value.is_object()) {
       sections += heading + outline(value, indent + 2);
     } else if (value.is_array() && value[0].is_object()) {
-      sections += heading + aligned(tabulate(value), indent + 2);
+      sections += heading + fitted(tabulate(value), indent + 2);
     } else {
       lines.push_back({printable(key), display(value)});
     }

@@ -19,6 +19,7 @@ std::string in_quotes(std::string_view text);
 Texts split(std::string_view text, char separator);
 std::string join(const Texts& pieces, std::string_view separator = ", ");
 std::string replaced(std::string text, std::string_view from, std::string_view to);
+std::string capitalized(std::string text);
 /// `text` in lines of at most 100 columns, where the first starts at column `indent`.
 std::string wrapped(std::string_view text, size_t indent);
 /// "0.4 s", "12 s", "3 min 05 s" or "2 h 10 min".
@@ -28,7 +29,7 @@ std::string duration(double seconds);
 std::string display(const Json& value);
 /// Rows of cells in aligned columns, each line starting with `indent` spaces.
 std::string aligned(const std::vector<Texts>& rows, size_t indent = 0);
-/// A list of objects as a header and a row each. The keys of nested objects become columns too.
+/// A list of objects as a header and a row each.
 std::vector<Texts> tabulate(const Json& list);
 /// An object for people: a line for each value, then its lists and objects under their keys.
 std::string outline(const Json& object, size_t indent = 0);

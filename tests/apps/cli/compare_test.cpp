@@ -38,8 +38,8 @@ TEST_CASE_FIXTURE(Workspace, "compare records each run's held-out likelihood and
   CHECK(occurrences(curves, "\nexact,") == 8);
   CHECK(occurrences(curves, "\n\"acd:k=1,l=2\",1,") == 4);
   CHECK(context.read(path("out/summary.csv")).rows() == 2);
-  for (const char* chart : {"exact against updates", "exact against seconds",
-                            "gradient error against updates", "gradient error against seconds"}) {
+  for (const char* chart : {"(exact) against updates", "(exact) against seconds",
+                            "Gradient error against updates", "Gradient error against seconds"}) {
     CHECK_MESSAGE(contains(page, chart), chart);
   }
   CHECK(occurrences(page, "data:image/png;base64,iVBORw0KGgo") == 4);

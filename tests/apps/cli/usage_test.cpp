@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(Workspace, "wrong usage is named, with status 2") {
   refuses("train data.csv -o --json", "needs a value before --json");
   refuses("train data.csv more.csv -o m", "\"more.csv\"");
   refuses("train data.csv -o m --hiden 3", "no flag --hiden.\n     Did you mean --hidden?");
-  refuses("train data.csv -o m --hidden many", "\"many\"");
+  refuses("train data.csv -o m --batch-size many", "rbm: --batch-size must be a whole number");
   refuses("train data.csv -o m --centering=perhaps", "\"perhaps\"");
   refuses("train data.csv -o m --estimator cdk", "pcd");
   refuses("train absent.csv -o m", "absent.csv");
