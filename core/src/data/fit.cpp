@@ -352,7 +352,7 @@ Schema Schema::fit(const Table& table, std::span<const float> weights, const Opt
   fitter.survey(weights);
   fitter.make_blocks(schema.blocks_, schema.variables_);
   schema.alignment_ = table.alignment();
-  if (const auto& image = table.image(); image && schema.variables_.size() == table.columns()) {
+  if (const auto& image = table.image(); image && schema.blocks_[0].variables == table.columns()) {
     schema.shape_ = {image->height, image->width};
     if (image->channels > 1) schema.shape_.push_back(image->channels);
   }

@@ -9,8 +9,8 @@ namespace rbmkit {
 // Jobs that give a table in the data's own terms. Each runs on one machine.
 
 OptionList score_options();
-/// A row per input row: the columns that the model does not use, "free_energy", and where the data
-/// has gaps "estimated".
+/// A row per input row: the columns that the model does not use, "free_energy", "estimated" where
+/// the data has gaps, and "pseudo_likelihood" if asked for.
 Table score(Context& context, const Model& model, const Table& table, const Options& options);
 
 OptionList transform_options();

@@ -3,6 +3,7 @@
 
 #include "evaluate/free_energies.hpp"
 #include "evaluate/job.hpp"
+#include "evaluate/metrics.hpp"
 #include "infer/decoder.hpp"
 #include "infer/infer.hpp"
 #include "infer/posterior.hpp"
@@ -14,7 +15,11 @@ namespace {
 constexpr rbm_option kCarryOption =
     boolean_option("carry", "true", "Copy the columns that the model does not use to the output");
 
-constexpr rbm_option kScoreOptions[] = {kCarryOption, kSeedOption};
+constexpr rbm_option kScoreOptions[] = {
+    boolean_option(
+        "pseudo_likelihood", "false",
+        "Add each row's log pseudo-likelihood; on large data, estimated from some cells"),
+    kCarryOption, kSeedOption};
 constexpr rbm_option kTransformOptions[] = {kCarryOption, kSamplerOption, kGapStepsOption,
                                             kGapChainsOption, kSeedOption};
 
@@ -69,15 +74,24 @@ Table score(Context& context, const Model& model, const Table& table, const Opti
   const Dataset& data = *observed.data;
   const Network network = data.has_missing() ? with_base(context, model, data) : model.network;
   Engine engine(context, network);
-  const RowFreeEnergies energies =
-      row_free_energies(engine, data, Key{options.count("seed")}.with("score"), "score");
+  const Key key = Key{options.count("seed")}.with("score");
+  const RowFreeEnergies energies = row_free_energies(engine, data, key, "score");
 
-  std::vector<Column> results = {{"free_energy"}};
-  if (data.has_missing()) results.push_back({"estimated"});
+  std::vector<Column> results;
+  std::vector<std::vector<double>> values;
+  const auto add = [&](const char* name, const auto& by_row) {
+    results.push_back({name});
+    values.emplace_back(by_row.begin(), by_row.end());
+  };
+  add("free_energy", energies.values);
+  if (data.has_missing()) add("estimated", energies.estimated);
+  if (options.flag("pseudo_likelihood")) {
+    constexpr double kSeconds = 2;
+    add("pseudo_likelihood", row_pseudo_likelihoods(engine, data, key.with("pseudo"), kSeconds));
+  }
   auto [first, builder] = RowOutput::make(observed.matching, options, results, ValueType::kFloat64);
-  for (size_t row = 0; row < data.rows(); ++row) {
-    builder.set(row, first, energies.values[row]);
-    if (data.has_missing()) builder.set(row, first + 1, energies.estimated[row]);
+  for (size_t c = 0; c < values.size(); ++c) {
+    for (size_t row = 0; row < data.rows(); ++row) builder.set(row, first + c, values[c][row]);
   }
 
   if (const auto count = std::count(energies.estimated.begin(), energies.estimated.end(), 1)) {

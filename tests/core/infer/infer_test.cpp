@@ -53,6 +53,19 @@ TEST_CASE("score gives the marginal free energy in the data's units, and marks e
   }
 }
 
+TEST_CASE("score adds the pseudo-likelihood when asked") {
+  Mixed mixed(kFew);
+  double expected = -3 * mixed.given({1, 1, 47.5}).free_energy;
+  for (const Mixed::Cells& rest : {Mixed::Cells{-1, 1, 47.5}, {1, -1, 47.5}, {1, 1, -1}}) {
+    expected += mixed.given(rest).free_energy;
+  }
+  const Table scores =
+      mixed.score("pet,tame,mass\ndog,yes,47.5\n", {{"pseudo_likelihood", "true"}});
+  REQUIRE(names_of(scores) == "free_energy,pseudo_likelihood");
+  // The mass's conditional is itself estimated from draws.
+  CHECK(std::abs(scores.value(0, 1) - expected) < 0.2);
+}
+
 TEST_CASE("transform gives hidden means, averaged over gaps") {
   for (const size_t hidden : {kFew, kMany}) {
     Mixed mixed(hidden);
