@@ -15,6 +15,8 @@ namespace {
 
 constexpr rbm_option kSchemaOptions[] = {
     text_option("visible", "auto", nullptr, "Unit SPEC for the data; auto chooses by column"),
+    text_option("real_type", "gaussian", nullptr,
+                "Unit SPEC that auto gives real columns; gaussian:learn_sigma=true fits closer"),
     text_option("column_type", "", nullptr,
                 "COLUMNS=SPEC: the unit for some columns, or auto; may be repeated"),
     text_option("columns", "", nullptr,
@@ -31,12 +33,6 @@ constexpr rbm_option kSchemaOptions[] = {
 };
 
 constexpr const char* kAuto = "auto";
-
-const char* default_unit(Kind kind, const Tally& tally) {
-  if (kind == Kind::kSign) return "spin";
-  if (kind == Kind::kReal) return "gaussian";
-  return kind == Kind::kBinary || tally.size() == 2 ? "bernoulli" : "categorical";
-}
 
 /// Drops the last bits of sums, which differ with the number of ranks.
 double rounded_to_scale(double value, double scale) {
@@ -127,6 +123,12 @@ class Fitter {
   bool misfit() const { return misfit_; }
 
  private:
+  std::string default_unit(Kind kind, const Tally& tally) const {
+    if (kind == Kind::kSign) return "spin";
+    if (kind == Kind::kReal) return options_.text("real_type");
+    return kind == Kind::kBinary || tally.size() == 2 ? "bernoulli" : "categorical";
+  }
+
   const rbm_unit_info& unit(const std::string& spec) {
     auto known = units_.find(spec);
     if (known == units_.end()) known = units_.emplace(spec, describe_(spec)).first;

@@ -137,6 +137,7 @@ Observed::Observed(Context& context, const Model& model, const Table& table,
                    const MatchRules& rules, bool drawn)
     : matching(*model.schema, table, rules), data(make_dataset(matching, drawn)) {
   mention_unknown_columns(matching, context.host);
+  check_values(model.network.visible(), *data);
 }
 
 size_t infer_rows(Engine& engine, const Dataset& data, Wanted wanted, const Options& options,

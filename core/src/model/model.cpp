@@ -15,24 +15,6 @@ bool has_own_check(const Block& block) {
          domain != RBM_DOMAIN_ONE_HOT;
 }
 
-void check_values(const Layer& visible, const Dataset& data) {
-  if (std::none_of(visible.blocks().begin(), visible.blocks().end(), has_own_check)) return;
-  std::vector<float> state(visible.columns());
-  std::vector<uint8_t> skipped(visible.variables());
-  for (size_t row = 0; row < data.rows(); ++row) {
-    data.read(row, state.data());
-    data.read_missing(row, skipped.data());
-    for (const Block& block : visible.blocks()) {
-      if (!has_own_check(block)) std::fill_n(&skipped[block.first_variable], block.variables, 1);
-    }
-    Layer::Objection objection{};
-    if (visible.accepts(state.data(), skipped.data(), objection)) continue;
-    invalid("{}: {} is not {}, which {} units need.\nCorrect the value, or use another --visible.",
-            data.place(row, objection.variable), objection.value, objection.needed,
-            objection.block->unit->plugin().entry.name);
-  }
-}
-
 /// Weighted sums, in one array so that the machines add them up in one call.
 class ColumnSums {
  public:
@@ -99,6 +81,24 @@ class ColumnSums {
 };
 
 }  // namespace
+
+void check_values(const Layer& visible, const Dataset& data) {
+  if (std::none_of(visible.blocks().begin(), visible.blocks().end(), has_own_check)) return;
+  std::vector<float> state(visible.columns());
+  std::vector<uint8_t> skipped(visible.variables());
+  for (size_t row = 0; row < data.rows(); ++row) {
+    data.read(row, state.data());
+    data.read_missing(row, skipped.data());
+    for (const Block& block : visible.blocks()) {
+      if (!has_own_check(block)) std::fill_n(&skipped[block.first_variable], block.variables, 1);
+    }
+    Layer::Objection objection{};
+    if (visible.accepts(state.data(), skipped.data(), objection)) continue;
+    invalid("{}: {} is not {}, which {} units need.\nCorrect the value, or use another --visible.",
+            data.place(row, objection.variable), objection.value, objection.needed,
+            objection.block->unit->plugin().entry.name);
+  }
+}
 
 std::unique_ptr<Dataset> prepare(Context& context, const Model& model, const Table& table,
                                  std::vector<float> weights) {

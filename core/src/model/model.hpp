@@ -21,6 +21,9 @@ struct Model {
   std::string history;  ///< the training log, a JSON list, or empty
 };
 
+/// Throws at the first value that a unit type's own check refuses.
+void check_values(const Layer& visible, const Dataset& data);
+
 /// `table` as the model sees it, with every value checked against its unit type. The table must
 /// outlast the result. `weights` are as for Schema::encode.
 std::unique_ptr<Dataset> prepare(Context& context, const Model& model, const Table& table,

@@ -67,6 +67,10 @@ TEST_CASE("options choose columns and override types") {
   CHECK(typed.unit("dose") == "relu");
   CHECK(typed.unit("flag") == "categorical:states=3");
 
+  const Fitted rectified(survey_text(), {{"real_type", "relu"}});
+  CHECK(rectified.unit("age") == "relu");
+  CHECK(rectified.unit("dose") == "categorical:states=4");
+
   CHECK(contains(fit_error(survey_text(), {{"ignore", "age,hight"}}), R"(no column "hight")"));
   CHECK(contains(fit_error(survey_text(), {{"column_type", "age"}}), "no equals sign"));
   CHECK(
