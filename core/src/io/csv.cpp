@@ -257,8 +257,14 @@ class CsvReader {
 
   [[noreturn]] void refuse_cell(size_t column, std::string_view text, std::string_view why,
                                 std::string_view advice) const {
+    // Only a plain name is safe to paste into a shell.
+    std::string name = layout_.names.empty() ? "" : layout_.names[column];
+    if (name.empty() || lower_case(name).find_first_not_of(
+                            "abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+      name = std::to_string(column + 1);
+    }
     invalid("{}: {} {}.\n{}. To read the column as text, give --text-columns {}.", place(column),
-            quote(as_utf8(text)), why, advice, layout_.column(column));
+            quote(as_utf8(text)), why, advice, name);
   }
 
   void finish() {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "io/csv_dialect.hpp"
 #include "io/limits.hpp"
 #include "io/text.hpp"
 #include "support/error.hpp"
@@ -14,13 +15,7 @@ namespace {
 
 constexpr size_t kSampleBytes = 1 << 20;
 constexpr size_t kSampleLines = 16;
-constexpr size_t kJudgedRows = 200;
 constexpr size_t kMostTitleRows = 50;
-
-struct SampleText {
-  std::string_view text;
-  bool all;
-};
 
 SampleText peek_sample(Input& input) {
   for (size_t size = kSampleBytes;; size *= 2) {
@@ -34,43 +29,6 @@ SampleText peek_sample(Input& input) {
   }
 }
 
-/// How a delimiter divides the first rows.
-struct Division {
-  size_t rows = 0, divided = 0;
-  size_t width = 0, agreeing = 0;  // the commonest width, and the rows that have it
-
-  explicit Division(CsvSample sample) {
-    std::map<size_t, size_t> widths;
-    for (; !sample.done() && rows < kJudgedRows; sample.advance()) {
-      if (sample.comment()) continue;
-      ++rows;
-      divided += sample.width() > 1 ? 1 : 0;
-      if (sample.malformed() || ++widths[sample.width()] <= agreeing) continue;
-      width = sample.width();
-      agreeing = widths[width];
-    }
-  }
-  bool plausible() const { return divided > 0 && 2 * divided >= rows; }
-};
-
-char detect_delimiter(const SampleText& head) {
-  const auto divide = [&](char at) { return Division({head.text, head.all, 1, at}); };
-  char best = '\0';
-  size_t agreeing = 0;
-  // Commas come after tabs and semicolons, between which they may be decimal marks.
-  for (const char delimiter : {'\t', ';', ',', '|'}) {
-    if (head.text.find(delimiter) == std::string_view::npos) continue;
-    const Division division = divide(delimiter);
-    if (division.plausible() && (best == '\0' || division.agreeing > agreeing)) {
-      best = delimiter;
-      agreeing = division.agreeing;
-    }
-  }
-  if (best != '\0') return best;
-  const Division spaced = divide(' ');
-  return spaced.plausible() && spaced.width > 1 ? ' ' : ',';
-}
-
 char given_delimiter(const std::string& text) {
   static const std::map<std::string, char> kNames{
       {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"comma", ','}, {"semicolon", ';'}};
@@ -82,28 +40,6 @@ char given_delimiter(const std::string& text) {
   return text[0];
 }
 
-/// Whether more cells make sense only with a decimal comma than only with a point. One like 1,234
-/// could be either, and counts only between semicolons, which imply the comma.
-bool has_decimal_commas(CsvSample rows, char delimiter, const Notation& point) {
-  Notation comma = point;
-  comma.use_decimal_comma();
-  int64_t lead = 0;
-  for (; !rows.done(); rows.advance()) {
-    for (size_t i = 0; i < rows.width(); ++i) {
-      const std::string_view cell = rows.cell(i);
-      const size_t mark = cell.find_first_of(".,");
-      if (mark == std::string_view::npos) continue;
-      const bool either = cell.size() - mark == 4 && mark <= 3 && cell[0] != '0';
-      if (cell[mark] == '.') {
-        lead -= point.read(cell).kind == Notation::Kind::kNumber ? 1 : 0;
-      } else if (!either || delimiter == ';') {
-        lead += comma.read(cell).kind == Notation::Kind::kNumber ? 1 : 0;
-      }
-    }
-  }
-  return lead > 0;
-}
-
 /// What a row says of itself against the rows below it.
 class FirstRow {
  public:
@@ -113,7 +49,10 @@ class FirstRow {
     const auto census = take_census(below, row, row.width(), notation, kJudgedRows);
     bool binary = true, fractional = false;
     for (size_t i = 0; i < census.size(); ++i) {
-      const Notation::Kind kind = notation.read(row.cell(i)).kind;
+      Notation::Kind kind = notation.read(row.cell(i)).kind;
+      // "No" is a common name for a column that numbers the rows.
+      if (kind == Notation::Kind::kBoolean && census[i].booleans == 0 && census[i].beyond_one)
+        kind = Notation::Kind::kWord;
       const bool numeric = census[i].numbers + census[i].booleans > census[i].words;
       if (kind == Notation::Kind::kWord) {
         ++words_;
@@ -131,7 +70,7 @@ class FirstRow {
     const std::optional<double> start = count_start(row, notation);
     counts_from_zero_ = start == 0.0 && numbers_ >= 3;
     numbered_ = start && !below.done() && !count_start(below, notation) &&
-                (words_over_numbers_ > 0 ||
+                ((words_over_numbers_ > 0 && *start + static_cast<double>(numbers_) > 2) ||
                  (numbers_ >= 3 && (binary || numbers_ >= kNoAccident || *start > kYear)) ||
                  (counts_from_zero_ && fractional));
   }
@@ -143,7 +82,7 @@ class FirstRow {
 
   bool is_header(const CsvSample& row, Reading& reading) const {
     const std::string place = reading.place(row.line());
-    if (numbered_ && words_over_numbers_ == 0) {
+    if (numbered_) {
       reading.host.info(fmt::format(
           "{}: counts up by ones, so it is taken as the header. Give --no-header if it is data.",
           place));
@@ -188,7 +127,7 @@ class LayoutFinder {
 
   /// Returns the first row of data.
   CsvSample find() {
-    width_ = Division(row_).width;
+    width_ = common_width(row_);
     const bool commented_header = skip_comments();
     if (!commented_header && !options_.given("skip_rows")) skip_titles();
     if (row_.done()) return row_;

@@ -163,9 +163,11 @@ void Input::fill(size_t count) {
   if (first_ > 0) std::copy(buffer_.data() + first_, buffer_.data() + last_, buffer_.data());
   last_ -= first_;
   first_ = 0;
+  constexpr size_t kLeastPiece = 256;
+  const size_t piece = std::clamp<size_t>(size_.value_or(kInputPiece), kLeastPiece, kInputPiece);
   while (last_ < count && !exhausted_) {
-    if (buffer_.size() < last_ + kInputPiece) buffer_.resize(last_ + kInputPiece);
-    const size_t added = pull_(buffer_.data() + last_, kInputPiece);
+    if (buffer_.size() < last_ + piece) buffer_.resize(last_ + piece);
+    const size_t added = pull_(buffer_.data() + last_, piece);
     last_ += added;
     exhausted_ = added == 0;
   }

@@ -37,6 +37,7 @@ TEST_CASE("a table reads the same however it was saved") {
       "kind , size, n\n Zoë , 1.5, 3\n \"b c\" , , -4\nZoë, 20.25, 5 \n",
       "kind,size,n,\nZoë,1.5,3,\nb c,,-4,\nZoë,20.25,5,\n",
       "kind,size,n\nZoë,15e-1,+3.0\nb c,N/A,\u22124\nZoë,020.25,5.\n",
+      "kind size n\nZoë 1,5 3\n\"b c\" NA -4\nZoë 20,25 5\n",
       "# kind,size,n\nZoë,1.5,3\nb c,NA,-4\nZoë,20.25,5\n",
   };
   for (const std::string& file : files) {
@@ -51,6 +52,9 @@ TEST_CASE("the header is told from the rows below it") {
   CHECK(show(parse("0,1,2\n0,1,1\n1,0,0\n")) == "0|1|2: 0|1|1; 1|0|0");
   CHECK(show(parse("land,2019,2020,2021\nx,5,7,1\n")) == "land|2019|2020|2021: 'x'|5|7|1");
   CHECK(show(parse(",a,a\n0,5,6\n")) == "column_1|a|a_3: 0|5|6");
+  CHECK(show(parse("No,name\n1,x\n2,y\n")) == "No|name: 1|'x'; 2|'y'");
+  CHECK(show(parse("1,5 2,5\n3,5 4,5\n")) == "1.5|2.5; 3.5|4.5");
+  CHECK(show(parse("1, 5, 2\n3, 5, 4\n")) == "1|5|2; 3|5|4");
   CHECK(show(parse("red,1\nblue,2\n")) == "'red'|1; 'blue'|2");
   CHECK(show(parse("p,q\nx,y\nx,z\n")) == "p|q: 'x'|'y'; 'x'|'z'");
   CHECK(show(parse("x,y\nx,z\nw,y\n")) == "'x'|'y'; 'x'|'z'; 'w'|'y'");
@@ -60,7 +64,7 @@ TEST_CASE("the header is told from the rows below it") {
   CHECK(show(parse("p,q\nx,y\n", {{"header", "false"}})) == "'p'|'q'; 'x'|'y'");
   CHECK(show(parse("a,b,c\nd\n1,2\n", {{"skip_rows", "2"}})) == "1|2");
 
-  CHECK_SAYS(refusal("x,1,0\n0,1,1\n1,0,0\n"), "--header");
+  CHECK_SAYS(refusal("x,0,1\n0,1,1\n1,0,0\n"), "--header");
   CHECK_SAYS(refusal("#DIV/0!,1,0\n0,1,1\n1,0,0\n"), "line 1, column 1");
   CHECK_SAYS(refusal("x\n1,5\n2,5\n"), "--delimiter");
   CHECK(show(parse("x\n1,5\n2,5\n", {{"delimiter", ";"}})) == "x: 1.5; 2.5");
@@ -118,6 +122,7 @@ TEST_CASE("bad cells and rows are named by line and column") {
   CHECK_SAYS(refusal("a\n1\n1e999\n"), "line 3");
   CHECK_SAYS(refusal("a,b\n1,\"x\n2,y\n"), "line 2, column \"b\": a quote is opened");
   CHECK_SAYS(refusal("a,b\n1,x\0y\n"s + repeat("2,z\n", 20)), "NUL");
+  CHECK_SAYS(refusal("a,$(b)\n1,2\n1,2\n1,x\n"), "--text-columns 2.");
   CHECK_SAYS(refusal(""), "empty");
   CHECK_SAYS(refusal("\n \n"), "empty");
   CHECK_SAYS(refusal("a,b\n"), "no rows");
