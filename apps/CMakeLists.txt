@@ -1,3 +1,3 @@
-if(RBM_BUILD_CLI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+if(RBM_BUILD_CLI)
   add_subdirectory(cli)
 endif()

@@ -7,11 +7,6 @@ target_include_directories(rbm_headers INTERFACE
 # Each folder of src/ is a static library, whose links say what it may depend on.
 function(rbm_add_part name level)
   file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
-  if(NOT sources)
-    add_library(rbm_${name} INTERFACE)
-    target_link_libraries(rbm_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(rbm_${name} STATIC ${sources})
   target_include_directories(rbm_${name} PUBLIC src)
   target_link_libraries(rbm_${name} PUBLIC ${ARGN})
@@ -29,7 +24,7 @@ set_source_files_properties(src/io/table.cpp PROPERTIES COMPILE_OPTIONS $<$<CONF
 
 rbm_add_part(compute 2 rbm_support PkgConfig::RBM_HIGHWAY PkgConfig::RBM_OPENBLAS TBB::tbb)
 set_source_files_properties(src/compute/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  COMPILE_OPTIONS $<IF:$<CONFIG:Release>,-O3,-O1>)
 
 rbm_add_part(plugin 1 rbm_support Boost::headers ${CMAKE_DL_LIBS})
 
