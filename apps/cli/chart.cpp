@@ -71,7 +71,7 @@ Axis value_axis(const std::vector<Chart::Series>& all, bool settles) {
       }
     }
   }
-  const double room = settled.high - settled.low;
+  const double room = 3 * (settled.high - settled.low);
   if (!settles || !(room > 0)) return whole;
   return {std::max(whole.low, settled.low - room), std::min(whole.high, settled.high + room)};
 }

@@ -71,11 +71,12 @@ std::string samples_table(const rbm::Data& samples) {
 std::string activity_figures(Session& session, const rbm::Data& transformed) {
   const std::vector<float> values = transformed.values();
   const size_t rows = transformed.rows(), hidden = transformed.columns();
+  const size_t stride = (rows + kPictured - 1) / kPictured;  // a file may be sorted by class
   std::vector<float> pictured;
   std::vector<double> means(hidden);
   for (size_t row = 0; row < rows; ++row) {
     const float* units = &values[row * hidden];
-    if (row < kPictured) pictured.insert(pictured.end(), units, units + hidden);
+    if (row % stride == 0) pictured.insert(pictured.end(), units, units + hidden);
     for (size_t unit = 0; unit < hidden; ++unit) means[unit] += units[unit];
   }
   std::ranges::sort(means);
