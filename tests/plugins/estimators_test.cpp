@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(testing::BuiltIns, "exact lists either layer, in one part or s
       model.network.read(error, tensor.name, values.data());
       float largest = 0;
       for (const float value : values) largest = std::max(largest, std::abs(value));
-      CHECK_MESSAGE(largest < 1e-5, visible.spec, " ", tensor.name);
+      CHECK_MESSAGE(largest < 1e-5, model.network.visible().columns(), " visible: ", tensor.name);
     }
   }
 }

@@ -149,10 +149,11 @@ TEST_CASE_FIXTURE(Units, "the start and the base model have the data's means") {
       {"relu", {0.1, 1, 50}}};
   for (const auto& [spec, mean] : cases) {
     const auto unit = probe(spec);
+    INFO(unit->unit.spec());
     const Fit fitted = fit(*unit, mean, std::vector<double>(mean.size(), 0.25));
     for (const Floats& values : {fitted.start, fitted.base}) {
       const Floats found = unit->mean(values, Floats(mean.size()));
-      for (size_t i = 0; i < mean.size(); ++i) CHECK_MESSAGE(found[i] == near(mean[i]), spec);
+      for (size_t i = 0; i < mean.size(); ++i) CHECK(found[i] == near(mean[i]));
     }
   }
 }
