@@ -1,0 +1,323 @@
+"""The estimator."""
+
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._convert import bernoulli_rbm_bytes
+from ._native import Context, Data, Model, Result, option_list, path_bytes
+from ._prototype import GradientEstimator, spec_of
+from ._sklearn import NotFittedError, Transformer
+from ._tables import Table, fill_frame, is_frame, rows_of
+
+Self = TypeVar("Self", bound="RBM")
+Made = TypeVar("Made", Data, Result)
+Path = str | os.PathLike[str]
+
+# Neither chains nor Adam's moments survive from one call of partial_fit to the next.
+_STREAMING = {"estimator": "cd:k=5", "optimizer": "sgd", "schedule": "constant", "log_entries": 0}
+# Options that decide the shape and preprocessing of a model, which partial_fit sets only once.
+_SHAPING = {"hidden", "hidden_type", "visible", "column_type", "columns", "ignore", "binarize"}
+
+
+class RBM(Transformer):
+    """A restricted Boltzmann machine, for arrays, sparse matrices and data frames. NaN is a gap.
+
+    A parameter that is None takes the default of the same flag of `rbm train`.
+
+    Parameters
+    ----------
+    n_components : the number of hidden units.
+    visible, hidden_type : unit types, such as "gaussian". Visible ones are chosen by column.
+    estimator : such as "pcd:k=5", or an instance of a GradientEstimator.
+    sampler : such as "pt:replicas=10".
+    n_iter : the number of epochs.
+    batch_size, learning_rate, optimizer, momentum, centering, l1, l2, binarize : as the flags.
+    options : any other flags of `rbm train`, such as {"ignore": "id", "patience": 5}.
+    threads : by default OMP_NUM_THREADS if it is set, or else one per core.
+    plugin_path : plugin files or directories, searched first.
+    random_state : an integer, a NumPy generator, or None for NumPy's global one.
+    verbose : whether to print the training log to stderr.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        visible: str | None = None,
+        hidden_type: str | None = None,
+        estimator: str | GradientEstimator | None = None,
+        sampler: str | None = None,
+        n_iter: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        optimizer: str | None = None,
+        momentum: float | None = None,
+        centering: bool | None = None,
+        l1: float | None = None,
+        l2: float | None = None,
+        binarize: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        threads: int | None = None,
+        plugin_path: Path | Sequence[Path] | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.n_components = n_components
+        self.visible = visible
+        self.hidden_type = hidden_type
+        self.estimator = estimator
+        self.sampler = sampler
+        self.n_iter = n_iter
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.optimizer = optimizer
+        self.momentum = momentum
+        self.centering = centering
+        self.l1 = l1
+        self.l2 = l2
+        self.binarize = binarize
+        self.options = options
+        self.threads = threads
+        self.plugin_path = plugin_path
+        self.random_state = random_state
+        self.verbose = verbose
+
+    # Training
+
+    def fit(
+        self: Self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        validation: Any = None,
+    ) -> Self:
+        """Trains from the start. The log has a figure for the rows of validation; y is ignored."""
+        return self._start(Table(X, sample_weight), validation, streaming=False)
+
+    def partial_fit(
+        self: Self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Makes one more pass, over X. The first call fixes the unit types and preprocessing."""
+        if not self.__sklearn_is_fitted__():
+            return self._start(Table(X, sample_weight), None, streaming=True)
+        table = self._table(X, sample_weight)
+        self._model: Model = self._train(table, None, self._model, self._next_seed(), True)
+        return self
+
+    def _start(self: Self, table: Table, validation: Any, streaming: bool) -> Self:
+        seed = self._first_seed()
+        model = self._train(table, validation, None, seed, streaming)
+        self._adopt(model, seed, table.shape[1], table.names)
+        return self
+
+    def _train(
+        self, table: Table, validation: Any, initial: Model | None, seed: int, streaming: bool
+    ) -> Model:
+        context = self._context()
+        same = "visible hidden_type sampler batch_size learning_rate optimizer momentum centering"
+        given = {name: getattr(self, name) for name in [*same.split(), "l1", "l2", "binarize"]}
+        given.update(hidden=self.n_components, epochs=self.n_iter)
+        given.update(estimator=spec_of(self.estimator, context), seed=seed)
+        given.update(self.options or {})
+        options = {key: value for key, value in given.items() if value is not None}
+        if streaming:
+            options = {**_STREAMING, **options, "epochs": 1}
+        if initial:
+            options = {key: value for key, value in options.items() if key not in _SHAPING}
+        held_out = None if validation is None else Table(validation).view(context)
+        model = Model(self.plugin_path)
+        data = table.view(context)
+        context.call("train", data, held_out, initial, option_list(options), model.out, None)
+        return model
+
+    def _adopt(self, model: Model, seed: int, width: int, names: Sequence[str] | None) -> None:
+        self._model = model
+        self._random = np.random.default_rng(seed)
+        self.n_features_in_ = width
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        else:
+            self.__dict__.pop("feature_names_in_", None)
+
+    # Using a model. Further keywords are the flags of the matching command.
+
+    def transform(self, X: Any) -> NDArray[np.floating[Any]]:
+        """Each row's hidden means, as float32 if X is, and otherwise as float64."""
+        table = self._table(X)
+        means = self._run("transform", table, Data(), carry=False)
+        return means.values(np.float32 if table.dtype == np.float32 else np.float64)
+
+    def free_energy(self, X: Any, **options: Any) -> NDArray[np.float64]:
+        """Each row's -log p - log Z, so that unusual rows are high."""
+        return self._score(X, "free_energy", options)
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """Each row's pseudo-likelihood: the sum over its cells of log p(cell | the others)."""
+        return self._score(X, "pseudo_likelihood", {"pseudo_likelihood": True})
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of score_samples: a quick figure for model selection."""
+        return float(self.score_samples(X).mean())
+
+    def evaluate(
+        self, X: Any, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """What `rbm eval --json` prints: log Z, the log-likelihood and how far to trust them."""
+        return self._run("evaluate", self._table(X, sample_weight), Result(), **options).json
+
+    def log_likelihood(
+        self, X: Any, sample_weight: ArrayLike | None = None, **options: Any
+    ) -> float:
+        """Mean nats per row: exact where that is quick, and otherwise estimated by AIS."""
+        return float(self.evaluate(X, sample_weight, **options)["log_likelihood"])
+
+    def diagnose(
+        self, X: Any, estimators: Sequence[str | GradientEstimator], **options: Any
+    ) -> list[dict[str, Any]]:
+        """Each estimator's bias and variance against the exact gradient, with X as one batch."""
+        table, context, result = self._table(X), self._context(), Result()
+        options = {"sampler": self.sampler, **options}
+        options["estimator"] = [spec_of(estimator, context) for estimator in estimators]
+        context.call("diagnose", self._model, table.view(context), option_list(options), result.out)
+        return list(result.json["estimators"])
+
+    def sample(self, n_samples: int | None = None, *, start: Any = None, **options: Any) -> Any:
+        """Draws from the model, by chains that begin at the base model or at the rows of start.
+
+        The result is a frame if the model's columns have names. Successive calls differ.
+        """
+        self._require_fitted()
+        table = None if start is None else self._table(start)
+        options = {"count": n_samples, "sampler": self.sampler, **self._seeded(options)}
+        named = hasattr(self, "feature_names_in_")
+        return rows_of(self._run("sample", table, Data(), **options), named)
+
+    def gibbs(self, v: Any) -> Any:
+        """The visible states after one Gibbs step from the rows of v, or from one row."""
+        if np.ndim(v) == 1:
+            return np.asarray(self.gibbs(np.reshape(np.asarray(v), (1, -1))))[0]
+        return self.sample(start=v, steps=1, sampler="gibbs")
+
+    def impute(self, X: Any, **options: Any) -> Any:
+        """A copy of X with its gaps filled: a frame for a frame, and otherwise an array."""
+        table = self._table(X)
+        if options.get("fill") == "draw":
+            options = self._seeded(options)
+        filled = self._run("impute", table, Data(), **options)
+        return fill_frame(X, filled) if is_frame(X) else rows_of(filled, named=False)
+
+    # Files and other libraries
+
+    def save(self, path: Path) -> None:
+        """Writes the file that the `rbm` command reads."""
+        self._require_fitted()
+        self._context().call("model_save", self._model, path_bytes(path))
+
+    @classmethod
+    def load(cls: type[Self], path: Path, **params: Any) -> Self:
+        """Opens a model file. The keywords are the constructor's, such as plugin_path."""
+        return cls(**params)._opened("model_load", path_bytes(path))
+
+    @classmethod
+    def from_sklearn(cls: type[Self], rbm: Any, **params: Any) -> Self:
+        """Converts a fitted BernoulliRBM, whose settings carry over to further training."""
+        if not hasattr(rbm, "intercept_hidden_"):
+            raise NotFittedError(f"Expected a fitted BernoulliRBM, not {rbm!r}.")
+        fixed = {"visible": "bernoulli", "binarize": "grey", "optimizer": "sgd", "centering": False}
+        content = bernoulli_rbm_bytes(rbm)
+        converted = cls(**{**rbm.get_params(), **fixed, **params})
+        return converted._opened("model_from_bytes", content, len(content))
+
+    def _opened(self: Self, function: str, *source: Any) -> Self:
+        model = Model(self.plugin_path)
+        self._context().call(function, *source, model.out)
+        self._adopt(model, self._first_seed(), *model.header())
+        if self.n_components is None:
+            self.n_components = model.description.json["hidden"]["variables"]
+        return self
+
+    # What was learned
+
+    @property
+    def components_(self) -> NDArray[np.float32]:
+        """The weights, (hidden, visible), on the preprocessed columns_."""
+        return self._require_fitted().tensor("weights").T
+
+    @property
+    def intercept_hidden_(self) -> NDArray[np.float32]:
+        return self._require_fitted().biases("hidden")
+
+    @property
+    def intercept_visible_(self) -> NDArray[np.float32]:
+        return self._require_fitted().biases("visible")
+
+    @property
+    def columns_(self) -> list[dict[str, Any]]:
+        """The visible variables in the model's order, with their unit, labels, mean and scale."""
+        return list(self._require_fitted().description.json["columns"])
+
+    @property
+    def history_(self) -> list[dict[str, Any]]:
+        """The log of the last training run."""
+        return list(self._require_fitted().description.json["history"])
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+        return np.array([f"rbm{index}" for index in range(len(self.components_))], dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    # Plumbing
+
+    def _require_fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This RBM is not fitted yet. Call fit, or use RBM.load.")
+        return self._model
+
+    def _table(self, X: Any, sample_weight: ArrayLike | None = None) -> Table:
+        self._require_fitted()
+        table = Table(X, sample_weight)
+        by_name = table.names and hasattr(self, "feature_names_in_")
+        if not by_name and table.shape[1] not in (self.n_features_in_, len(self.columns_)):
+            raise ValueError(
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return table
+
+    def _context(self) -> Context:
+        return Context(self.threads, self.plugin_path, bool(self.verbose))
+
+    def _run(self, job: str, table: Table | None, into: Made, /, **options: Any) -> Made:
+        context = self._context()
+        data = table.view(context) if table else None
+        context.call(job, self._model, data, option_list(options), into.out)
+        return into
+
+    def _score(self, X: Any, column: str, options: Mapping[str, Any]) -> NDArray[np.float64]:
+        scores = self._run("score", self._table(X), Data(), carry=False, **options)
+        index = [each["name"] for each in scores.columns()].index(column)
+        return np.ascontiguousarray(scores.values()[:, index])
+
+    def _first_seed(self) -> int:
+        """An integer is the command's --seed."""
+        state = self.random_state
+        if isinstance(state, numbers.Integral):
+            return int(state)
+        if isinstance(state, np.random.Generator):
+            return int(state.integers(2**53))
+        if state is not None and not isinstance(state, np.random.RandomState):
+            raise ValueError(f"random_state must be an integer, a generator or None: {state!r}")
+        return int((state or np.random).randint(2**53))
+
+    def _next_seed(self) -> int:
+        return int(self._random.integers(2**53))
+
+    def _seeded(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(options) if "seed" in options else {**options, "seed": self._next_seed()}
