@@ -28,7 +28,7 @@ def _numbers(values: Any) -> NDArray[Any]:
     array = np.asarray(values)
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported.")
-    if array.dtype.kind in "SUMm":
+    if array.dtype.kind in "SUMm" or (array.dtype == object and str in map(type, array.flat)):
         raise ValueError("X holds text or dates. Pass a pandas DataFrame to model categories.")
     if array.dtype == np.bool_:
         array = array.view(np.uint8)

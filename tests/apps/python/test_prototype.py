@@ -73,7 +73,7 @@ def test_a_gradient_made_in_numpy_has_the_error_of_cd(root):
     rows = np.loadtxt(root / "tests/reference/binary_12.csv", delimiter=",")
     ours, built_in = rbm.diagnose(rows, [ByHand(), "cd:k=1"], repeats=300)
     for key in ["bias_squared", "variance"]:
-        error = np.hypot(ours["standard_errors"][key], built_in["standard_errors"][key])
+        error = np.hypot(ours[f"{key}_se"], built_in[f"{key}_se"])
         assert ours[key] == pytest.approx(built_in[key], abs=4 * error)
 
 

@@ -18,12 +18,14 @@ WEIGHTS = "training is random and in float32, so a weight equals repeated rows o
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": WEIGHTS,
     "check_sample_weight_equivalence_on_sparse_data": WEIGHTS,
+    "check_sample_weights_invariance:zeros": WEIGHTS,  # their name in older releases
 }
 
 
 @parametrize_with_checks([RBM(3, n_iter=2)])
 def test_check_estimator(estimator, check, request):
-    if reason := EXPECTED_FAILURES.get(getattr(check, "func", check).__name__):
+    name = check.func.__name__ + (f":{check.keywords['kind']}" if "kind" in check.keywords else "")
+    if reason := EXPECTED_FAILURES.get(name):
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     check(estimator)
 
@@ -43,7 +45,8 @@ def test_a_pipeline_learns_from_the_features(animals):
 
 def test_grid_search_prefers_the_larger_model(bars):
     rbm = RBM(n_iter=300, learning_rate=0.05, random_state=0)
-    search = GridSearchCV(rbm, {"n_components": [1, 8]}, cv=2).fit(np.vstack([bars, bars]))
+    search = GridSearchCV(rbm, {"n_components": [1, 8]}, cv=2, error_score="raise")
+    search.fit(np.vstack([bars, bars]))
     assert search.best_params_ == {"n_components": 8}
 
 
