@@ -15,7 +15,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from rbmkit import RBM
 
 WEIGHTS = "training is random and in float32, so a weight equals repeated rows only on average"
+DRAWS = "score_samples of real-valued columns is estimated from draws that depend on a row's place"
 EXPECTED_FAILURES = {
+    "check_methods_sample_order_invariance": DRAWS,
+    "check_methods_subset_invariance": DRAWS,
     "check_sample_weight_equivalence_on_dense_data": WEIGHTS,
     "check_sample_weight_equivalence_on_sparse_data": WEIGHTS,
     "check_sample_weights_invariance:zeros": WEIGHTS,  # their name in older releases
@@ -28,6 +31,11 @@ def test_check_estimator(estimator, check, request):
     if reason := EXPECTED_FAILURES.get(name):
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     check(estimator)
+
+
+def test_a_binary_rows_results_do_not_depend_on_its_place(fitted, bars):
+    for method in [fitted.transform, fitted.score_samples]:
+        assert method(bars[[9, 2]]) == pytest.approx(method(bars)[[9, 2]], abs=1e-7)
 
 
 def test_pickling_keeps_the_model_and_its_random_sequence(fitted, bars):
