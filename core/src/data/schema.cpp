@@ -91,7 +91,8 @@ std::span<Variable> run_from_json(const json& run, std::span<Variable> rest) {
   const auto labels = run.value("labels", std::vector<std::string>());
   const auto values = run.value("values", std::vector<double>());
   double bytes = 0;
-  for (const std::string& label : labels) bytes += static_cast<double>(sizeof label + label.size());
+  for (const std::string& label : labels)
+    bytes += static_cast<double>(sizeof(std::string) + label.size());
   if (count > 1 && bytes > 0)
     require_memory(bytes * static_cast<double>(count), "the model's labels");
   for (size_t i = 0; i < count; ++i) {

@@ -28,8 +28,7 @@ constexpr std::array kWriteOptions{
 
 std::string output_format(const Table& table, const std::string& path, std::string_view name) {
   const size_t dot = name.find_last_of("./");
-  const std::string ending(dot != std::string::npos && name[dot] == '.' ? name.substr(dot + 1)
-                                                                        : "");
+  std::string ending(dot != std::string::npos && name[dot] == '.' ? name.substr(dot + 1) : "");
   const auto among = [&](std::initializer_list<std::string_view> endings) {
     return std::find(endings.begin(), endings.end(), ending) != endings.end();
   };
