@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/schema.hpp"
+#include "io/text.hpp"
 #include "model/json.hpp"
 #include "support/error.hpp"
 #include "support/memory.hpp"
@@ -222,7 +223,7 @@ auto naming_file(const std::string& name, const Body& body) {
   try {
     return body();
   } catch (const Error& error) {
-    throw Error(error.status(), name + ": " + error.what());
+    throw Error(error.status(), printable(name) + ": " + error.what());
   }
 }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <charconv>
 
+#include "io/text.hpp"
 #include "support/error.hpp"
 #include "train/settings.hpp"
 #include "train/trainer.hpp"
@@ -101,7 +102,8 @@ std::optional<Checkpoint> read_checkpoint(Context& context, const std::string& p
       std::nullopt};
   if (!parse_whole_text(texts["checkpoint.updates"], saved.updates) ||
       !parse_whole_text(texts["checkpoint.seconds"], saved.seconds)) {
-    invalid("{} is a model, not a checkpoint.\nUse --init to start from its weights.", path);
+    invalid("{} is a model, not a checkpoint.\nUse --init to start from its weights.",
+            printable(path));
   }
   if (file->tensors.contains(kBestPrefix + std::string("weights"))) {
     const Network& network = saved.model.network;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "io/output_file.hpp"
+#include "io/text.hpp"
 #include "support/error.hpp"
 #include "train/checkpoint.hpp"
 #include "train/health.hpp"
@@ -130,7 +131,7 @@ Run::Run(Context& context, const Options& options, Start start, RunInputs inputs
 }
 
 void Run::resume(Checkpoint saved) {
-  const std::string& path = options_.text("checkpoint");
+  const std::string path = printable(options_.text("checkpoint"));
   require_same_run(saved, model_.training, inputs_, path);
   Network& network = model_.network;
   if (!same_tensors(network, saved.model.network) || saved.updates > settings_.updates) {

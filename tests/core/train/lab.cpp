@@ -4,6 +4,7 @@
 #include <random>
 
 #include "evaluate/metrics.hpp"
+#include "io/read.hpp"
 
 namespace rbmkit {
 namespace {
@@ -40,6 +41,10 @@ rbm_status Lab::status(const Table& data, const NamedTexts& options) {
 double Lab::likelihood(const Model& model, const Table& data) {
   Engine engine(context, model.network);
   return log_likelihood(engine, *prepare(context, model, data), Key{}, kNoLimit, 0, 0).value;
+}
+
+Table Lab::read(const std::string& path) {
+  return read_table(path, Options("read", read_options(), {}), context.host);
 }
 
 Model Lab::blank(size_t visible, size_t hidden) {

@@ -32,6 +32,7 @@ struct Lab {
   rbm_status status(const Table& data, const NamedTexts& options);
   /// Exact, in nats per row.
   double likelihood(const Model& model, const Table& data);
+  Table read(const std::string& path);
   /// A bare Bernoulli model with all parameters zero.
   Model blank(size_t visible, size_t hidden);
 

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "io/read.hpp"
 #include "lab.hpp"
 
 namespace rbmkit {
@@ -15,16 +14,11 @@ std::string load_error(const TensorFile& file) {
   return error_of([&] { model_from_bytes(lab.context, safetensors_to_bytes(file), "m.rbm"); });
 }
 
-Table mixed_table(Lab& lab) {
-  return read_table(testing::source("tests/formats/v1/mixed.csv"),
-                    Options("read", read_options(), {}), lab.context.host);
-}
-
 }  // namespace
 
 TEST_CASE("a model with several blocks survives a round trip") {
   Lab lab;
-  const Table data = mixed_table(lab);
+  const Table data = lab.read(testing::source("tests/formats/v1/mixed.csv"));
   const Model model = lab.train(data, {{"epochs", "20"}, {"hidden", "3"}}).model;
   const std::string bytes = model_to_bytes(model);
   const Model loaded = model_from_bytes(lab.context, bytes);

@@ -4,7 +4,6 @@
 #include <numbers>
 #include <random>
 
-#include "io/read.hpp"
 #include "lab.hpp"
 
 namespace rbmkit {
@@ -29,10 +28,6 @@ double independent_gaussians(const Table& data, const Table& test) {
   return total;
 }
 
-Table shared_table(const std::string& path, Lab& lab) {
-  return read_table(path, Options("read", read_options(), {}), lab.context.host);
-}
-
 }  // namespace
 
 TEST_CASE("the defaults learn a small table unasked") {
@@ -49,8 +44,8 @@ TEST_CASE("with no tuning, nltcs at 20 hidden units scores -6.10 or better") {
   if (folder.empty()) return;
   Lab lab;
   const Model model =
-      lab.train(shared_table(folder + "/nltcs.train.data.gz", lab), {{"hidden", "20"}}).model;
-  CHECK(lab.likelihood(model, shared_table(folder + "/nltcs.test.data.gz", lab)) >= -6.10);
+      lab.train(lab.read(folder + "/nltcs.train.data.gz"), {{"hidden", "20"}}).model;
+  CHECK(lab.likelihood(model, lab.read(folder + "/nltcs.test.data.gz")) >= -6.10);
 }
 
 TEST_CASE("learned sigma beats independent Gaussians on held-out rows") {
