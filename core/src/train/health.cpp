@@ -79,7 +79,7 @@ void Health::judge(double loss, uint64_t updates, double rate) const {
     cause = "the model's numbers overflowed";
   } else if (!engine_.network().normalizable()) {
     cause = "the weights between unbounded units grew too large for the model to be normalised";
-    also = "--l2 0.01, or bernoulli hidden units, also help.";
+    also = "Bernoulli hidden units have no such bound.";
   } else if (loss > limit_) {
     cause = fmt::format("the reconstruction loss grew to {:.3g} nats per variable", loss);
   } else {

@@ -1,6 +1,8 @@
 #include "train/trainer.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "io/output_file.hpp"
@@ -39,6 +41,28 @@ void check_request(const Context& context, const Options& options, bool has_vali
   if (context.host.collective.rank() != 0) return;
   if (options.has("checkpoint")) check_writable(options.text("checkpoint"));
   if (options.has("snapshots")) check_writable(snapshot_path(options, 1));
+}
+
+/// Between quadratic layers the likelihood itself keeps the precision matrix positive definite.
+/// With one-sided units such as relu, the best fit may lie beyond that bound, so it must be
+/// enforced.
+bool needs_confining(const Network& network) {
+  const auto unbounded = [&](rbm_layer side) {
+    const auto precisions =
+        network.layer(side).tail_precision(network.parameters.values(side).data());
+    return std::ranges::any_of(precisions, [](float each) { return std::isfinite(each); });
+  };
+  return unbounded(RBM_VISIBLE) && unbounded(RBM_HIDDEN) &&
+         !(network.visible().has(RBM_UNIT_QUADRATIC) && network.hidden().has(RBM_UNIT_QUADRATIC));
+}
+
+/// Shrinks the weights until the model can be normalised. A step that overshoots by more than these
+/// few tries mend is left for the divergence check.
+void confine(Network& network) {
+  for (int tries = 0; tries < 7 && !network.normalizable(); ++tries) {
+    const float factor = 1 - std::ldexp(0.005F, tries);
+    for (float& weight : network.parameters.change_weights().all()) weight *= factor;
+  }
 }
 
 /// One training run. Every machine takes the same path through it.
@@ -80,7 +104,7 @@ class Run {
   const Key key_, batch_key_;
   /// Infinity where there is no file to write.
   const double checkpoint_every_;
-  const bool snapshots_;
+  const bool snapshots_, confined_;
 
   Engine engine_;
   Stepper stepper_;
@@ -111,6 +135,7 @@ Run::Run(Context& context, const Options& options, Start start, RunInputs inputs
       batch_key_(key_.with("batch")),
       checkpoint_every_(options.has("checkpoint") ? options.real("checkpoint_every") : kNoLimit),
       snapshots_(options.has("snapshots")),
+      confined_(needs_confining(model_.network)),
       engine_(context, model_.network),
       stepper_(engine_, options.text("sampler"), options.text("estimator"), key_.with("step")),
       optimizer_(model_.network, settings_.optimizer, start_.visible_mean),
@@ -179,6 +204,7 @@ void Run::update() {
       untimed([&] { gradient_error_ = monitor_.gradient_error(batch_, gradient); });
     }
     optimizer_.update(gradient, static_cast<float>(settings_.rate(updates_)));
+    if (confined_) confine(model_.network);
   } catch (const Error& error) {
     // A plugin is not at fault for overflowing on a model that has blown up.
     if (error.status() != RBM_CANCELLED) health_.check_locally(updates_, settings_.first_rate);

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <random>
 
+#include "evaluate/metrics.hpp"
 #include "lab.hpp"
 
 namespace rbmkit {
@@ -55,6 +56,21 @@ TEST_CASE("learned sigma beats independent Gaussians on held-out rows") {
       lab.train(data, kLearnedSigma + NamedTexts{{"hidden", "6"}, {"epochs", "300"}}).model;
   // The source itself is 3.8 nats better than independent columns.
   CHECK(lab.likelihood(model, test) > independent_gaussians(data, test) + 2);
+}
+
+TEST_CASE("relu hidden units train on real columns, within the bound on the weights") {
+  Lab lab;
+  const Table data = one_factor(100, 6);
+  const Model model = lab.train(data, {{"hidden_type", "relu"},
+                                       {"hidden", "2"},
+                                       {"epochs", "500"},
+                                       {"estimator", "pcd:k=2,chains=50"}})
+                          .model;
+  CHECK(model.network.normalizable());
+  Engine engine(lab.context, model.network);
+  const double found =
+      log_likelihood(engine, *prepare(lab.context, model, data), Key{}, 0, 100, 100).value;
+  CHECK(found > independent_gaussians(data, data) + 0.3);
 }
 
 TEST_CASE("one seed gives the same model at 1, 2 and 5 threads") {
