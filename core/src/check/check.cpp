@@ -58,7 +58,7 @@ std::string check_declared_options(const Suite& suite) {
       }
     }
   }
-  const std::string spec = create(suite.options);
+  std::string spec = create(suite.options);
   if (create(Spec::parse(spec).options) != spec) {
     fail("its options do not survive being written as {}.", quote(spec));
   }

@@ -112,8 +112,8 @@ class ProductTables {
 
   void tabulate() {
     constexpr size_t kBits = 6;
-    require_memory(static_cast<double>((units_ / kBits + 1) * (stride_ << kBits) * sizeof(double)),
-                   "the tables for an exact log Z");
+    const size_t bytes = (units_ / kBits + 1) * (stride_ << kBits) * sizeof(double);
+    require_memory(static_cast<double>(bytes), "the tables for an exact log Z");
     for (size_t first = 0; first < units_; first += groups_.back().bits) {
       // The first group leaves at least the two bits that number an item's rows.
       const size_t bits = std::min(kBits, units_ - (first == 0 ? 2 : first));
