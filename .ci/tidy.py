@@ -54,7 +54,9 @@ def units(build: Path) -> list[Unit]:
         flags = [word for word in words[1 : words.index("-o")] if not word.startswith("-W")]
         found.append((file, flags))
     for source in sorted(left):
-        found.append((source, ["-std=c11" if source.suffix == ".c" else "-std=c++20", *PLAIN_FLAGS]))
+        found.append(
+            (source, ["-std=c11" if source.suffix == ".c" else "-std=c++20", *PLAIN_FLAGS])
+        )
     return found
 
 

@@ -133,8 +133,8 @@ class Workloads:
             "ACD-1-10 epoch", epoch("acd:k=1,l=10"), "PyTorch", rival, 4, 32 * product
         )
 
-        grey = self.pixels.astype(np.float32)
-        grey = (grey - grey.mean(0)) / np.maximum(grey.std(0), 1)
+        pixels = self.pixels.astype(np.float32)
+        grey = (pixels - pixels.mean(0)) / np.maximum(pixels.std(0), 1)
         real = inputs.saved(self.folder / "real.npy", grey)
         job = self.sgd_epoch(real.path, rate=peers.GAUSSIAN_RATE)
         job = job.having("--visible", "gaussian", "--no-standardize")

@@ -29,7 +29,7 @@ def independent_likelihood() -> float:
     """The best that a model of ROWS without weights can do."""
     rows = [line.split(",") for line in ROWS.read_text().split()]
     logs = (
-        math.log(column.count(x) / len(rows)) for column in zip(*rows) for x in column
+        math.log(column.count(x) / len(rows)) for column in zip(*rows, strict=True) for x in column
     )
     return sum(logs) / len(rows)
 

@@ -76,7 +76,7 @@ RBM_EXPORT void rbm_context_cancel(rbm_context* context);
 /* The plugins, the files that could not be used, every function's options, threads and SIMD. */
 RBM_EXPORT rbm_status rbm_context_describe(rbm_context* context, rbm_result** out);
 
-/* ---- Results: what they return lasts as long as they do ---------------------------------------- */
+/* ---- Results: what they return lasts as long as they do -------------------------------------- */
 
 RBM_EXPORT const char* rbm_result_json(const rbm_result* result);
 /* The number at a top-level key, or at a JSON pointer such as "/estimators/0/variance". */
@@ -135,7 +135,7 @@ RBM_EXPORT rbm_status rbm_model_to_bytes(const rbm_model* model, rbm_result** ou
 RBM_EXPORT rbm_status rbm_model_describe(const rbm_model* model, rbm_result** out);
 RBM_EXPORT void rbm_model_destroy(rbm_model* model);
 
-/* ---- Work. A summary may be NULL if it is not wanted. ------------------------------------------ */
+/* ---- Work. A summary may be NULL if it is not wanted. ---------------------------------------- */
 
 /* validation and initial may be NULL. */
 RBM_EXPORT rbm_status rbm_train(rbm_context* context, const rbm_data* data,

@@ -20,8 +20,8 @@ class Pool {
   /// How many different threads have run work so far.
   size_t threads_used() const;
 
-  /// Calls body(part) for each part in [0, parts), parts <= threads(), side by side. A part tends to
-  /// stay on one core from call to call. The first exception is rethrown.
+  /// Calls body(part) for each part in [0, parts), parts <= threads(), side by side. A part tends
+  /// to stay on one core from call to call. The first exception is rethrown.
   template <class Body>
   void run(size_t parts, const Body& body) {
     if (parts <= 1) {
