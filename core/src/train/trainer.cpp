@@ -65,6 +65,12 @@ void confine(Network& network) {
   }
 }
 
+/// A centred step moves the biases to offset the weights' step, which confine() then takes back.
+Settings uncentred_if_confined(Settings settings, const Network& network, const Options& options) {
+  if (needs_confining(network) && !options.given("centering")) settings.optimizer.centering = false;
+  return settings;
+}
+
 /// One training run. Every machine takes the same path through it.
 class Run {
  public:
@@ -130,7 +136,8 @@ Run::Run(Context& context, const Options& options, Start start, RunInputs inputs
       start_(std::move(start)),
       model_(start_.model),
       inputs_(std::move(inputs)),
-      settings_(options, model_.network, start_.rows.size(), host_),
+      settings_(uncentred_if_confined({options, model_.network, start_.rows.size(), host_},
+                                      model_.network, options)),
       key_(Key{options.count("seed")}.with("train")),
       batch_key_(key_.with("batch")),
       checkpoint_every_(options.has("checkpoint") ? options.real("checkpoint_every") : kNoLimit),
