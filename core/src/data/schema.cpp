@@ -211,17 +211,23 @@ std::string Schema::to_json() const {
 }
 
 std::string Schema::describe() const {
-  json columns = json::array();
+  // Written out by hand to keep the keys in the order in which people read them.
+  std::vector<std::string> columns;
   for (const Variable& variable : variables_) {
-    json column = {{"name", header_.name(variable.position)},
-                   {"unit", blocks_[variable.block].spec}};
-    if (!variable.labels.empty()) column["labels"] = variable.labels;
-    for (const double value : variable.values) column["labels"].push_back(fmt::format("{}", value));
-    if (variable.scaled()) column["mean"] = variable.offset;
-    if (variable.scaled() || variable.intensity) column["scale"] = variable.scale;
-    columns.push_back(std::move(column));
+    std::string column;
+    const auto add = [&](const char* key, const json& value) {
+      column += fmt::format("{}\"{}\":{}", column.empty() ? "{" : ",", key, compact_text(value));
+    };
+    add("name", header_.name(variable.position));
+    add("unit", blocks_[variable.block].spec);
+    std::vector<std::string> labels = variable.labels;
+    for (const double value : variable.values) labels.push_back(fmt::format("{}", value));
+    if (!labels.empty()) add("labels", labels);
+    if (variable.scaled()) add("mean", variable.offset);
+    if (variable.scaled() || variable.intensity) add("scale", variable.scale);
+    columns.push_back(column + '}');
   }
-  return compact_text(columns);
+  return '[' + join(columns, ",") + ']';
 }
 
 std::vector<size_t> Schema::data_order() const {

@@ -94,9 +94,16 @@ class Clamps {
     parts.named = true;
     parts.source = "--clamp";
     const Table row(std::move(parts));
-    const Observed observed(context, model, row, {}, false);
-    states_.resize(observed.data->columns());
-    observed.data->read(0, states_.data());
+    states_.resize(model.network.visible().columns());
+    try {
+      Observed(context, model, row, {}, false).data->read(0, states_.data());
+    } catch (const Error& error) {
+      // The place and the way out that suit a file's cell do not suit a flag.
+      const std::string message = error.what(), place = row.place(0);
+      if (!message.starts_with(place)) throw;
+      invalid("--clamp{}\nGive a value that the column can hold.",
+              message.substr(place.size(), message.find('\n') - place.size()));
+    }
   }
 
   const Schema& schema_;

@@ -158,6 +158,8 @@ TEST_CASE("a schema is stored compactly, and damage to it is refused") {
     return Schema::from_json(changed, pets.schema.blocks(), describe_test_unit);
   };
   CHECK(load(text).to_json() == text);
+  CHECK(load(text).describe().ends_with(
+      R"({"name":"mass","unit":"gaussian","mean":4.0,"scale":2.0}])"));
   for (const auto& [from, to] : NamedTexts{{R"("fox")", R"("fox","emu")"},
                                            {R"("first":2)", R"("first":3)"},
                                            {R"("first":2)", R"("first":0)"},

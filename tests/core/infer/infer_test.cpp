@@ -135,7 +135,10 @@ TEST_CASE("samples follow the model, given what is clamped") {
   check_draws(sample({{"clamp", "mass=39.1"}, {"clamp", "tame=TRUE"}}), mixed.given({-1, 1, 39.1}));
   check_draws(sample({{"clamp", "pet"}}, "pet,mass\ndog,90\n"), mixed.given({1, -1, -1}));
 
-  CHECK(contains(error_of([&] { sample({{"clamp", "pet=emu"}}); }), R"("emu" is not one of)"));
+  CHECK(contains(error_of([&] {
+                   sample({{"clamp", "pet=emu"}});
+                 }),
+                 R"(--clamp, column "pet": "emu" is not one of)"));
   CHECK(contains(error_of([&] { sample({{"clamp", "pet"}}); }), "has no value"));
 }
 
