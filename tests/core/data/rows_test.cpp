@@ -172,7 +172,7 @@ TEST_CASE("a schema is stored compactly, and damage to it is refused") {
     std::string changed = text;
     REQUIRE(contains(changed, from));
     changed.replace(changed.find(from), from.size(), to);
-    CHECK_MESSAGE(contains(error_of([&] { load(changed); }), "damaged"), to);
+    CHECK_MESSAGE(contains(error_of([&] { load(changed); }), "damaged"), changed);
   }
   for (size_t size = 0; size < text.size(); ++size) {
     CHECK(contains(error_of([&] { load(text.substr(0, size)); }), "damaged"));

@@ -51,6 +51,7 @@ TEST_CASE("gzip bombs and endless lines are refused") {
   CHECK_SAYS(capped_refusal(bomb("", "0,0,0,0,0,0,0,0,0,0\n")), "gzip bomb");
   CHECK_SAYS(capped_refusal(bomb(idx(8, {500'000, 1000}, ""), "\0"s)), "gzip bomb");
   CHECK_SAYS(capped_refusal(bomb(tensor_file("{}", ""), "\0"s), true), "gzip bomb");
+  // NOLINTNEXTLINE(bugprone-string-constructor): the size is the point
   CHECK_SAYS(capped_refusal(">" + std::string(65'000'000, 'a')),
              "line 1: is longer than the limit");
 }
