@@ -94,7 +94,7 @@ def pcd_epoch(data: Tensor, k: int, chains: int, centered_adam: bool) -> None:
         hidden_offset.lerp_(p0.mean(0), 0.01)
         slope_w = (v0 - visible_offset).T @ ((p0 - hidden_offset) / len(v0))
         slope_w.addmm_((v - visible_offset).T, p - hidden_offset, alpha=-1 / len(v))
-        rate = 0.0016 * math.sqrt(1 - 0.999**step) / (1 - 0.9**step)
+        rate = 0.004 * math.sqrt(1 - 0.999**step) / (1 - 0.9**step)
         directions = [
             first.lerp_(g, 0.1)
             / second.mul_(0.999).addcmul_(g, g, value=0.001).sqrt().add_(1e-8)

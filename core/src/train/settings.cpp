@@ -78,7 +78,7 @@ double default_rate(const Network& network, const Optimizer::Settings& optimizer
   // Adam moves every weight by about the rate, so a field moves in step with the layers' widths.
   const double width = std::sqrt(static_cast<double>(network.visible().variables()) *
                                  static_cast<double>(network.hidden().variables()));
-  const double rate = optimizer.adam ? 0.01 * std::min(1.0, 100 / width)
+  const double rate = optimizer.adam ? 0.01 * std::min(1.0, 250 / width)
                                      : (bounded ? 0.1 : 0.01) * (1 - optimizer.momentum);
   return std::max(std::round(rate * 1e5), 1.0) / 1e5;  // short enough to print and to retype
 }
