@@ -36,7 +36,7 @@ void check_destinations(Session& session, const std::string& checkpoint) {
   session.check_output(checkpoint);
   if (exists(checkpoint) && !exists(model) && !arguments.on("resume")) {
     session.console.warn(fmt::format(
-        "{} holds an unfinished run, which this one will replace.\nAdd --resume to go on with it.",
+        "{} holds an earlier run, which this one will replace.\nAdd --resume to go on with it.",
         printable(checkpoint)));
   }
 }

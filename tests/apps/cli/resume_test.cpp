@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(Workspace, "SIGINT and SIGTERM write a checkpoint and give sta
     CHECK(reached >= next);
     CHECK_FALSE(has("m"));
   }
-  CHECK(contains(rbm("train data.csv -o m --epochs 1").err, "holds an unfinished run"));
+  CHECK(contains(rbm("train data.csv -o m --epochs 1").err, "holds an earlier run"));
 }
 
 TEST_CASE_FIXTURE(Workspace, "resuming refuses changes by name, but takes more epochs") {
