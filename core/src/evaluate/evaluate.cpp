@@ -152,7 +152,7 @@ class Evaluation {
         "(try {}) until they agree.",
         forward, backward,
         backward < forward
-            ? "Annealing is too fast for this model, and only the lower figure is safe to quote."
+            ? "Annealing is too fast for this model, and the lower figure is the safer one."
             : "The model puts its mass far from these rows, and both figures may be too high.",
         more_steps()));
   }

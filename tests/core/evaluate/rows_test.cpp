@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "data/schema.hpp"
 #include "evaluate/exact_gradient.hpp"
 #include "evaluate/free_energies.hpp"
 #include "evaluate/metrics.hpp"
@@ -25,6 +26,19 @@ double true_pseudo_likelihood(const Model& model, const std::vector<Row>& rows) 
   double sum = 0;
   for (const Row& row : rows) sum += oracle.pseudo_likelihood(row);
   return sum / static_cast<double>(rows.size());
+}
+
+/// A model without weights or biases, which preprocesses as training on `table` would.
+Model blank_model(Bench& bench, const std::string& unit, const Table& table, NamedTexts options) {
+  Model model = bench.random_model({{unit, table.columns()}}, {"bernoulli", 1}, 0, 0);
+  model.network.parameters.clear();
+  options.emplace_back("visible", unit);
+  const auto describe = [&](const std::string& spec) {
+    return describe_unit(bench.context.registry, spec);
+  };
+  model.schema = std::make_shared<Schema>(Schema::fit(
+      table, {}, Options("train", schema_options(), options), describe, bench.context.host));
+  return model;
 }
 
 }  // namespace
@@ -177,4 +191,24 @@ TEST_CASE("without weights, reconstruction and pseudo-likelihood skip gaps in cl
   CHECK(result["pseudo_likelihood"].get<double>() == doctest::Approx(-3 * std::log(2)));
   CHECK(result["log_likelihood"].get<double>() == doctest::Approx(-3 * std::log(2)));
   CHECK(result["log_likelihood_se"].get<double>() == doctest::Approx(std::log(2)));
+}
+
+TEST_CASE("likelihoods are densities in the data's own units") {
+  Bench bench;
+  const Table table = table_of({{90, 4.5F}, {110, 3.5F}});
+  const Json result = bench.evaluate(blank_model(bench, "gaussian", table, {}), table);
+  // Each cell is one deviation from its column's mean, and the deviations are 10 and 0.5.
+  const double wanted = -1 - std::log(2 * M_PI * 10 * 0.5);
+  CHECK(result["log_likelihood"].get<double>() == doctest::Approx(wanted));
+  CHECK(result["pseudo_likelihood"].get<double>() == doctest::Approx(wanted).epsilon(0.03));
+}
+
+TEST_CASE("the score of grey values is not called a likelihood") {
+  Bench bench;
+  const Table grey = table_of({{0, 0.5F}, {1, 0}});
+  const Model model = blank_model(bench, "bernoulli", grey, {{"binarize", "grey"}});
+  CHECK(bench.evaluate(model, table_of({{0, 1}}))["is_likelihood"] == true);
+  CHECK(bench.warnings.empty());
+  CHECK(bench.evaluate(model, grey)["is_likelihood"] == false);
+  CHECK(contains(bench.warnings, "not likelihoods"));
 }
