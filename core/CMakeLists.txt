@@ -25,6 +25,12 @@ set_source_files_properties(src/io/table.cpp PROPERTIES COMPILE_OPTIONS $<$<CONF
 rbm_add_part(compute 2 rbm_support PkgConfig::RBM_HIGHWAY PkgConfig::RBM_OPENBLAS TBB::tbb)
 set_source_files_properties(src/compute/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<IF:$<CONFIG:Release>,-O3,-O1>)
+if(RBM_SANITIZE MATCHES "undefined")
+  # Checking every pointer and scope in the inlined vector code would take minutes to compile. ASan
+  # still checks each access, and a misaligned vector load faults by itself.
+  set_property(SOURCE src/compute/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
+    -fno-sanitize=alignment,null,object-size,pointer-overflow -fno-sanitize-address-use-after-scope)
+endif()
 
 rbm_add_part(plugin 1 rbm_support Boost::headers ${CMAKE_DL_LIBS})
 

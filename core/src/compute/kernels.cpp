@@ -15,6 +15,8 @@
 // AVX3_DL would only lengthen the build.
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+// The fallback is then plain scalar code with every compiler, not emulated vectors.
+#define HWY_BROKEN_EMU128 1
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compute/kernels.cpp"
 #include <hwy/foreach_target.h>
