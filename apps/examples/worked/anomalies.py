@@ -19,9 +19,7 @@ SETTINGS = [
 ]
 
 
-def train(
-    bench: Workbench, rows: pd.DataFrame, others: pd.DataFrame, flags: str
-) -> None:
+def train(bench: Workbench, rows: pd.DataFrame, others: pd.DataFrame, flags: str) -> None:
     rows.to_csv(bench.folder / "train.csv", index=False)
     others.to_csv(bench.folder / "others.csv", index=False)
     bench.rbm(f"train train.csv --ignore label -o model.rbm {flags}")
@@ -29,15 +27,12 @@ def train(
 
 def surprise(bench: Workbench, rows: pd.DataFrame, flags: str) -> float:
     """Minus the log-likelihood of a quarter of the rows, which needs no labels."""
-    train(bench, *train_test_split(rows, test_size=0.25, random_state=0), flags)
-    return -float(
-        json.loads(bench.rbm("eval model.rbm others.csv --json"))["log_likelihood"]
-    )
+    rest, validation = train_test_split(rows, test_size=0.25, random_state=0)
+    train(bench, rest, validation, flags)
+    return -float(json.loads(bench.rbm("eval model.rbm others.csv --json"))["log_likelihood"])
 
 
-def by_rbm(
-    bench: Workbench, rows: pd.DataFrame, test: pd.DataFrame, flags: str
-) -> float:
+def by_rbm(bench: Workbench, rows: pd.DataFrame, test: pd.DataFrame, flags: str) -> float:
     train(bench, rows, test, flags)
     scores = pd.read_csv(io.StringIO(bench.rbm("score model.rbm others.csv")))
     return float(roc_auc_score(scores["label"], scores["free_energy"]))
@@ -45,27 +40,20 @@ def by_rbm(
 
 def by_forest(rows: pd.DataFrame, test: pd.DataFrame) -> float:
     forest = IsolationForest(random_state=0).fit(rows.drop(columns="label"))
-    return float(
-        roc_auc_score(test["label"], -forest.score_samples(test.drop(columns="label")))
-    )
+    return float(roc_auc_score(test["label"], -forest.score_samples(test.drop(columns="label"))))
 
 
 def main() -> None:
     with workbench(__doc__) as bench:
         table = pd.read_csv(bench.data)
         splits = [
-            train_test_split(
-                table, test_size=0.4, stratify=table["label"], random_state=seed
-            )
+            train_test_split(table, test_size=0.4, stratify=table["label"], random_state=seed)
             for seed in range(3)
         ]
         flags = choose(SETTINGS, lambda flags: surprise(bench, splits[0][0], flags))
         results: dict[str, list[str]] = {}
         for clean in (False, True):
-            pairs = [
-                (rows[rows["label"] == 0] if clean else rows, test)
-                for rows, test in splits
-            ]
+            pairs = [(rows[rows["label"] == 0] if clean else rows, test) for rows, test in splits]
             for name, found in {
                 "IsolationForest": [by_forest(*pair) for pair in pairs],
                 "rbm, no flags": [by_rbm(bench, *pair, "") for pair in pairs],

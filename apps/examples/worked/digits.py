@@ -22,9 +22,7 @@ SETTINGS = [
 
 def regression(train: pd.DataFrame, test: pd.DataFrame) -> float:
     """Accuracy on `test`, with the penalty chosen by cross-validation on `train`."""
-    search = GridSearchCV(
-        LogisticRegression(max_iter=1000), {"C": [0.1, 1, 10, 100]}, cv=3
-    )
+    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": [0.1, 1, 10, 100]}, cv=3)
     features = train.drop(columns="class")
     top = features.to_numpy().max()
     search.fit(features / top, train["class"])
@@ -37,9 +35,7 @@ def fit(bench: Workbench, train: pd.DataFrame, test: pd.DataFrame, flags: str) -
     bench.rbm(f"train train.csv -o model.rbm {flags}")
 
 
-def imputing(
-    bench: Workbench, train: pd.DataFrame, test: pd.DataFrame, flags: str
-) -> float:
+def imputing(bench: Workbench, train: pd.DataFrame, test: pd.DataFrame, flags: str) -> float:
     fit(bench, train, test, f"{flags} --column-type class=categorical")
     bench.rbm("impute model.rbm test.csv --predict class -o filled.csv")
     guesses = pd.read_csv(bench.folder / "filled.csv")["class"]
@@ -66,17 +62,13 @@ def main() -> None:
         train, test = split(table, stratify=table["class"])
         rest, validation = split(train, stratify=train["class"])
 
-        joint = choose(
-            SETTINGS, lambda flags: 1 - imputing(bench, rest, validation, flags)
-        )
+        joint = choose(SETTINGS, lambda flags: 1 - imputing(bench, rest, validation, flags))
         layer = choose(
             SETTINGS,
             lambda flags: 1 - regression(*features(bench, rest, validation, flags)),
         )
         below = features(bench, rest, validation, layer)
-        above = choose(
-            SECOND_LAYERS, lambda flags: 1 - regression(*features(bench, *below, flags))
-        )
+        above = choose(SECOND_LAYERS, lambda flags: 1 - regression(*features(bench, *below, flags)))
         first = features(bench, train, test, layer)
         second = features(bench, *first, above)
         show(

@@ -30,9 +30,7 @@ def simulate(temperature: float, random: np.random.Generator) -> Spins:
     for half_sweep in range(400):
         sites = colours == half_sweep % 2
         chances = up[neighbours(spins)[:, sites] + 4]
-        spins[:, sites] = np.where(
-            random.random(chances.shape, np.float32) < chances, 1, -1
-        )
+        spins[:, sites] = np.where(random.random(chances.shape, np.float32) < chances, 1, -1)
     return spins
 
 
@@ -62,10 +60,7 @@ def main() -> None:
                 bench.rbm(f"sample model.rbm -n {COUNT // 5} -o samples.npy")
                 samples = np.load(bench.folder / "samples.npy").astype(np.int8)
                 found[f"rbm `{flags}`"] = samples.reshape(-1, SIDE, SIDE)
-            rows += [
-                [f"{temperature}", name, *measure(spins)]
-                for name, spins in found.items()
-            ]
+            rows += [[f"{temperature}", name, *measure(spins)] for name, spins in found.items()]
         show(
             [
                 "T",

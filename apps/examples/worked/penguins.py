@@ -13,9 +13,7 @@ from workbench import Workbench, choose, show, workbench
 LABELS = ["species", "island", "sex", "year"]
 MEASURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 LEARNED_SIGMA = "--real-type gaussian:learn_sigma=true"
-SETTINGS = [
-    f"{LEARNED_SIGMA} --hidden {n} --epochs {e}" for n in (12, 40) for e in (400, 1000)
-]
+SETTINGS = [f"{LEARNED_SIGMA} --hidden {n} --epochs {e}" for n in (12, 40) for e in (400, 1000)]
 
 Imputer = Callable[[pd.DataFrame], pd.DataFrame]
 
@@ -47,9 +45,7 @@ def hide(table: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
     return table.mask(np.random.default_rng(seed).random(table.shape) < share)
 
 
-def errors(
-    imputer: Imputer, truth: pd.DataFrame, gaps: pd.DataFrame
-) -> tuple[float, float]:
+def errors(imputer: Imputer, truth: pd.DataFrame, gaps: pd.DataFrame) -> tuple[float, float]:
     """Over the hidden cells: the measures' RMS error in deviations, and the labels' error rate."""
     filled, hidden = imputer(gaps), gaps.isna() & truth.notna()
     misses = ((filled[MEASURES] - truth[MEASURES]) / truth[MEASURES].std()).to_numpy()
@@ -80,9 +76,7 @@ def main() -> None:
         rows = []
         for name, imputer in imputers.items():
             found = np.array([errors(imputer, truth, gaps) for gaps in trials])
-            rows.append(
-                [name, *(f"{x.mean():.3f} ± {x.std(ddof=1):.3f}" for x in found.T)]
-            )
+            rows.append([name, *(f"{x.mean():.3f} ± {x.std(ddof=1):.3f}" for x in found.T)])
         show(["Method", "RMS error of measures", "Error rate of labels"], rows)
 
 

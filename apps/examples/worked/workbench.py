@@ -23,9 +23,7 @@ class Workbench:
     def rbm(self, line: str) -> str:
         """Runs `rbm LINE` in the scratch folder, and returns what it printed."""
         words = [self.command, *shlex.split(line), f"--threads={self.threads}"]
-        done = subprocess.run(
-            words, cwd=self.folder, capture_output=True, text=True, check=False
-        )
+        done = subprocess.run(words, cwd=self.folder, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise SystemExit(f"rbm {line}\n{done.stderr}")
         return done.stdout
@@ -37,13 +35,9 @@ def workbench(description: str | None, needs_data: bool = True) -> Iterator[Work
     if needs_data:
         parser.add_argument("data", type=Path, help="the data file")
     parser.add_argument("--rbm", default="rbm", help="the rbm command")
-    parser.add_argument(
-        "--threads", type=int, default=1, help="for rbm; 0 is one per core"
-    )
+    parser.add_argument("--threads", type=int, default=1, help="for rbm; 0 is one per core")
     arguments = parser.parse_args()
-    command = (
-        str(Path(arguments.rbm).resolve()) if "/" in arguments.rbm else arguments.rbm
-    )
+    command = str(Path(arguments.rbm).resolve()) if "/" in arguments.rbm else arguments.rbm
     data = arguments.data.resolve() if needs_data else Path()
     with tempfile.TemporaryDirectory() as folder:
         yield Workbench(command, arguments.threads, data, Path(folder))
@@ -62,7 +56,5 @@ def show(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Prints a Markdown table."""
     print()
     for row in [header, ["---"] * len(header), *rows]:
-        cells = (
-            f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row
-        )
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |")

@@ -21,15 +21,11 @@ def read(path: Path) -> Sequences:
     raw = path.read_bytes()
     text = (gzip.decompress(raw) if path.suffix == ".gz" else raw).decode()
     entries = ["".join(entry.splitlines()[1:]).upper() for entry in text.split("\n>")]
-    return np.array(
-        [[max(ALPHABET.find(letter), 0) for letter in entry] for entry in entries]
-    )
+    return np.array([[max(ALPHABET.find(letter), 0) for letter in entry] for entry in entries])
 
 
 def one_hot(sequences: Sequences) -> Floats:
-    return np.eye(len(ALPHABET), dtype=np.float32)[sequences].reshape(
-        len(sequences), -1
-    )
+    return np.eye(len(ALPHABET), dtype=np.float32)[sequences].reshape(len(sequences), -1)
 
 
 def distances(some: Sequences, family: Sequences) -> Iterator[Floats]:
@@ -70,9 +66,7 @@ def main() -> None:
         weights = 1 / alike
         target = connected(family, weights)
         random, chances = np.random.default_rng(0), weights / weights.sum()
-        independent = np.stack(
-            [random.choice(site, COUNT, p=chances) for site in family.T], axis=1
-        )
+        independent = np.stack([random.choice(site, COUNT, p=chances) for site in family.T], axis=1)
         resampled = random.choice(family, COUNT, p=chances)
 
         def correlation(sequences: Sequences) -> float:
@@ -83,9 +77,7 @@ def main() -> None:
             "Independent sites": independent,
             "rbm": generated,
         }.items():
-            nearest = np.hstack(
-                [part.min(axis=1) for part in distances(sequences[:2000], family)]
-            )
+            nearest = np.hstack([part.min(axis=1) for part in distances(sequences[:2000], family)])
             rows.append([name, correlation(sequences), *describe(nearest)])
         rows.append(
             [
