@@ -54,7 +54,7 @@ class Lab:
     def __init__(self, options: argparse.Namespace) -> None:
         self.data: Path = options.data.resolve()
         self.output: Path = options.output.resolve()
-        self.runs = self.output / "runs"
+        self.runs: Path = self.output / "runs"
         self.runs.mkdir(parents=True, exist_ok=True)
         self.rbm: Path = options.rbm.resolve()
         self.threads: int = options.threads
