@@ -4,6 +4,9 @@ foreach(host host_c host_cpp)
   add_subdirectory(${PROJECT_SOURCE_DIR}/apps/examples/${host} ${host})
   set_target_properties(${host} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   rbm_optimize(${host} 0)
+  if(RBM_SANITIZE)
+    set_target_properties(${host} PROPERTIES LINKER_LANGUAGE CXX)  # for librbm's C++ checks
+  endif()
   add_test(NAME ${host} COMMAND ${CMAKE_COMMAND} -D host=$<TARGET_FILE:${host}>
                                 -P ${CMAKE_CURRENT_SOURCE_DIR}/run_host.cmake)
 endforeach()
