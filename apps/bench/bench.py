@@ -32,19 +32,13 @@ def print_setting(work: Workloads, rate: float) -> None:
     simd = Job(work.program, ["plugins"], "").result().get("simd", "")
     version = subprocess.check_output([work.program, "--version"], text=True).strip()
     print(f"{processor[1] if processor else platform.machine()}, {simd}", end=", ")
-    print(
-        f"{len(os.sched_getaffinity(0))} cores, best sgemm {2 * rate / 1e9:.0f} GFLOP/s"
-    )
+    print(f"{len(os.sched_getaffinity(0))} cores, best sgemm {2 * rate / 1e9:.0f} GFLOP/s")
     print(f"{version}, PyTorch {torch.__version__}, scikit-learn {sklearn.__version__}")
-    print(
-        f"{work.images}: {len(work.bits):,} rows, {work.bits.mean():.0%} of pixels on"
-    )
+    print(f"{work.images}: {len(work.bits):,} rows, {work.bits.mean():.0%} of pixels on")
 
 
 def print_races(races: Iterable[Race], repeats: int, only: str, rate: float) -> None:
-    print(
-        "\n| Work | rbmkit | Against | Its time | Ratio (range) | Target | Dense floor |"
-    )
+    print("\n| Work | rbmkit | Against | Its time | Ratio (range) | Target | Dense floor |")
     print("|---|--:|---|--:|--:|--:|--:|")
     for race in races:
         if not re.search(only, race.name):
@@ -79,25 +73,17 @@ def print_memory(work: Workloads) -> None:
 def print_reading(work: Workloads, repeats: int) -> None:
     print("\n| CSV of | Reading speed (range) |\n|---|--:|")
     for name, rates in work.csv_rates(repeats):
-        print(
-            f"| {name} | {median(rates):.0f} MB/s ({min(rates):.0f}–{max(rates):.0f}) |"
-        )
+        print(f"| {name} | {median(rates):.0f} MB/s ({min(rates):.0f}–{max(rates):.0f}) |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("./run bench", description=__doc__)
-    parser.add_argument(
-        "images", nargs="?", type=Path, default=inputs.FASHION, help="an IDX file"
-    )
+    parser.add_argument("images", nargs="?", type=Path, default=inputs.FASHION, help="an IDX file")
     parser.add_argument("--model", type=Path, help="for AIS; by default one is trained")
-    parser.add_argument(
-        "--alignment", type=Path, help="aligned FASTA; by default a random one"
-    )
+    parser.add_argument("--alignment", type=Path, help="aligned FASTA; by default a random one")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument(
-        "--only", default="", help="a regular expression for the rows' names"
-    )
+    parser.add_argument("--only", default="", help="a regular expression for the rows' names")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
     for path in (args.images, args.model, args.alignment):

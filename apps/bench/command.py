@@ -36,10 +36,7 @@ class Job:
         if self.ranks > 1:
             as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
             launcher = ["mpirun", "-n", self.ranks, *as_root]
-        return [
-            str(word)
-            for word in (*launcher, self.program, *self.words, "--json", "--quiet")
-        ]
+        return [str(word) for word in (*launcher, self.program, *self.words, "--json", "--quiet")]
 
     def result(self) -> dict[str, Any]:
         done = subprocess.run(self.line(), capture_output=True, text=True, check=False)
@@ -51,7 +48,5 @@ class Job:
         return float(self.result()[self.key])
 
     def peak_megabytes(self) -> float:
-        kilobytes = subprocess.check_output(
-            [sys.executable, "-c", PEAK_OF_CHILD, *self.line()]
-        )
+        kilobytes = subprocess.check_output([sys.executable, "-c", PEAK_OF_CHILD, *self.line()])
         return int(kilobytes) * 1024 / 1e6

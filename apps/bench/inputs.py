@@ -33,9 +33,7 @@ def read_images(path: Path) -> NDArray[np.uint8]:
     raw = contents(path)
     if raw[:4] != b"\0\0\x08\x03":
         raise SystemExit(f"{path} is not an IDX file of byte images, such as MNIST's.")
-    return np.frombuffer(raw, np.uint8, offset=16).reshape(
-        int.from_bytes(raw[4:8], "big"), -1
-    )
+    return np.frombuffer(raw, np.uint8, offset=16).reshape(int.from_bytes(raw[4:8], "big"), -1)
 
 
 def read_alignment(path: Path | None, folder: Path) -> Rows:
@@ -43,15 +41,11 @@ def read_alignment(path: Path | None, folder: Path) -> Rows:
     if path is None:
         path = folder / "random.fasta"
         drawn = np.random.default_rng(0).choice(list(RESIDUES), (29716, 112))
-        path.write_text(
-            "".join(f">{i}\n{''.join(row)}\n" for i, row in enumerate(drawn))
-        )
+        path.write_text("".join(f">{i}\n{''.join(row)}\n" for i, row in enumerate(drawn)))
     records = ("\n" + contents(path).decode()).split("\n>")[1:]
     sequences = ["".join(record.split("\n")[1:]).upper() for record in records]
     codes = torch.tensor([[max(RESIDUES.find(x), 0) for x in row] for row in sequences])
-    return Rows(
-        path, torch.nn.functional.one_hot(codes, len(RESIDUES)).flatten(1).float()
-    )
+    return Rows(path, torch.nn.functional.one_hot(codes, len(RESIDUES)).flatten(1).float())
 
 
 def read_model(path: Path) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:

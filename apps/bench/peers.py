@@ -18,16 +18,12 @@ def bernoulli(p: Tensor) -> Tensor:
 def categorical(field: Tensor, states: int) -> Tensor:
     """One-hot draws by inverting the cumulative sums, which is faster than torch.multinomial."""
     cumulative = field.view(-1, states).softmax(1).cumsum_(1)
-    chosen = torch.searchsorted(cumulative, torch.rand(len(cumulative), 1)).clamp_(
-        max=states - 1
-    )
+    chosen = torch.searchsorted(cumulative, torch.rand(len(cumulative), 1)).clamp_(max=states - 1)
     return cumulative.zero_().scatter_(1, chosen, 1.0).view_as(field)
 
 
 def sklearn_epoch(data: Tensor) -> None:
-    BernoulliRBM(HIDDEN, learning_rate=RATE, batch_size=BATCH, n_iter=1).fit(
-        data.numpy()
-    )
+    BernoulliRBM(HIDDEN, learning_rate=RATE, batch_size=BATCH, n_iter=1).fit(data.numpy())
 
 
 def start(visible: int, hidden: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -59,11 +55,7 @@ def cd_epoch(
             if gaussian:
                 v = field.add_(torch.randn_like(field))
             else:
-                v = (
-                    categorical(field, states)
-                    if states
-                    else bernoulli(field.sigmoid_())
-                )
+                v = categorical(field, states) if states else bernoulli(field.sigmoid_())
             p = torch.addmm(c, v, w).sigmoid_()
         w.addmm_(v0.T, p0, alpha=rate / len(v0)).addmm_(v.T, p, alpha=-rate / len(v))
         b += rate * (v0.mean(0) - v.mean(0))
@@ -85,9 +77,7 @@ def pcd_epoch(data: Tensor, k: int, chains: int, centered_adam: bool) -> None:
             p = torch.addmm(c, v, w).sigmoid_()
         slope_b, slope_c = v0.mean(0) - v.mean(0), p0.mean(0) - p.mean(0)
         if not centered_adam:
-            w.addmm_(v0.T, p0, alpha=RATE / len(v0)).addmm_(
-                v.T, p, alpha=-RATE / len(v)
-            )
+            w.addmm_(v0.T, p0, alpha=RATE / len(v0)).addmm_(v.T, p, alpha=-RATE / len(v))
             b += RATE * slope_b
             c += RATE * slope_c
             continue
@@ -96,11 +86,8 @@ def pcd_epoch(data: Tensor, k: int, chains: int, centered_adam: bool) -> None:
         slope_w.addmm_((v - visible_offset).T, p - hidden_offset, alpha=-1 / len(v))
         rate = 0.004 * math.sqrt(1 - 0.999**step) / (1 - 0.9**step)
         directions = [
-            first.lerp_(g, 0.1)
-            / second.mul_(0.999).addcmul_(g, g, value=0.001).sqrt().add_(1e-8)
-            for g, (first, second) in zip(
-                (slope_w, slope_b, slope_c), moments, strict=True
-            )
+            first.lerp_(g, 0.1) / second.mul_(0.999).addcmul_(g, g, value=0.001).sqrt().add_(1e-8)
+            for g, (first, second) in zip((slope_w, slope_b, slope_c), moments, strict=True)
         ]
         w.add_(directions[0], alpha=rate)
         b.add_(directions[1] - directions[0] @ hidden_offset, alpha=rate)
@@ -117,9 +104,7 @@ def ais(data: Tensor, w: Tensor, b: Tensor, c: Tensor, steps: int) -> float:
         gain = (softplus(new * field) - softplus(old * field)).sum(1)
         log_weight += (new - old) * (v @ (b - base)) + gain
         h = bernoulli(field.mul_(new).sigmoid_())
-        v = bernoulli(
-            torch.addmm(new * b + (1 - new) * base, h, w.T, alpha=new).sigmoid_()
-        )
+        v = bernoulli(torch.addmm(new * b + (1 - new) * base, h, w.T, alpha=new).sigmoid_())
     base_log_z = float(softplus(base).sum()) + len(c) * math.log(2)
     return float(log_weight.logsumexp(0)) - math.log(AIS_CHAINS) + base_log_z
 

@@ -30,9 +30,7 @@ class Race:
     most_repeats: int = 100
 
 
-def timed(
-    work: Callable[..., object], *arguments: object, **named: object
-) -> Callable[[], float]:
+def timed(work: Callable[..., object], *arguments: object, **named: object) -> Callable[[], float]:
     def seconds() -> float:
         start = time.perf_counter()
         work(*arguments, **named)
@@ -42,9 +40,7 @@ def timed(
 
 
 class Workloads:
-    def __init__(
-        self, build: Path, folder: Path, images: Path, model: Path | None
-    ) -> None:
+    def __init__(self, build: Path, folder: Path, images: Path, model: Path | None) -> None:
         self.build, self.folder, self.images = build, folder, images
         self.program = build / "bin" / "rbm"
         self.pixels = inputs.read_images(images)
@@ -59,9 +55,7 @@ class Workloads:
         return Job(self.program, words, "train_seconds")
 
     def trained(self, name: str, hidden: int, epochs: int) -> Path:
-        self.train(self.binary.path, name).having(
-            "--hidden", hidden, "--epochs", epochs
-        ).result()
+        self.train(self.binary.path, name).having("--hidden", hidden, "--epochs", epochs).result()
         return self.folder / name
 
     def sgd_epoch(
@@ -107,17 +101,13 @@ class Workloads:
         rival = timed(peers.cd_epoch, rows.values, hidden=hidden, batch=batch)
         most_repeats = 1 if rows.values.numel() > 2e8 else 100
         products = 5 * rows.values.numel() * hidden
-        return Race(
-            name, job, "PyTorch", rival, products=products, most_repeats=most_repeats
-        )
+        return Race(name, job, "PyTorch", rival, products=products, most_repeats=most_repeats)
 
     def main_races(self) -> Iterator[Race]:
         data, epoch = self.binary.values, partial(self.sgd_epoch, self.binary.path)
         product = data.numel() * peers.HIDDEN
         rival = timed(peers.sklearn_epoch, data)
-        yield Race(
-            "PCD-1 epoch", epoch("pcd:k=1"), "scikit-learn", rival, 5, 6 * product
-        )
+        yield Race("PCD-1 epoch", epoch("pcd:k=1"), "scikit-learn", rival, 5, 6 * product)
         yield Race(
             "CD-1 epoch",
             epoch(),
@@ -129,9 +119,7 @@ class Workloads:
         rival = timed(peers.cd_epoch, data, k=10)
         yield Race("CD-10 epoch", epoch("cd:k=10"), "PyTorch", rival, 4, 23 * product)
         rival = timed(peers.cd_epoch, data, chains=10)
-        yield Race(
-            "ACD-1-10 epoch", epoch("acd:k=1,l=10"), "PyTorch", rival, 4, 32 * product
-        )
+        yield Race("ACD-1-10 epoch", epoch("acd:k=1,l=10"), "PyTorch", rival, 4, 32 * product)
 
         pixels = self.pixels.astype(np.float32)
         grey = (pixels - pixels.mean(0)) / np.maximum(pixels.std(0), 1)
@@ -144,9 +132,7 @@ class Workloads:
         model = inputs.read_model(self.model)
         rival = timed(peers.ais, self.few.values, *model, AIS_STEPS)
         products = 2 * AIS_STEPS * peers.AIS_CHAINS * model[0].numel()
-        yield Race(
-            "AIS, 100 chains, 2,000 steps", self.ais(), "PyTorch", rival, 4, products
-        )
+        yield Race("AIS, 100 chains, 2,000 steps", self.ais(), "PyTorch", rival, 4, products)
 
         narrow = self.trained("narrow", 20, 2)
         job = self.evaluate(narrow, "--method", "exact")
@@ -165,48 +151,35 @@ class Workloads:
         def rows(values: np.typing.NDArray[np.generic]) -> Rows:
             return inputs.saved(self.folder / "other.npy", values.astype(np.uint8))
 
-        job = self.train(self.binary.path).having(
-            "--hidden", peers.HIDDEN, "--epochs", 1
-        )
+        job = self.train(self.binary.path).having("--hidden", peers.HIDDEN, "--epochs", 1)
         rival = timed(peers.pcd_epoch, self.binary.values, 5, 100, True)
         yield Race("Default options (PCD-5, Adam, centring)", job, "PyTorch", rival)
         if inputs.FASHION.exists():
             fashion = inputs.read_images(inputs.FASHION) > 127
             yield self.cd1_race("CD-1, Fashion-MNIST", rows(fashion))
         yield self.cd1_race("CD-1, inverted images", rows(1 - self.bits))
-        yield self.cd1_race(
-            "CD-1, batch 10, 20,000 rows", rows(self.bits[:20000]), batch=10
-        )
+        yield self.cd1_race("CD-1, batch 10, 20,000 rows", rows(self.bits[:20000]), batch=10)
         yield self.cd1_race("CD-1, batch 2,000", self.binary, batch=2000)
         rival = timed(peers.pcd_epoch, self.few.values, 100, 2000, False)
-        yield Race(
-            "PCD-100, 2,000 chains, 2 updates", self.long_chains(), "PyTorch", rival
-        )
+        yield Race("PCD-100, 2,000 chains, 2 updates", self.long_chains(), "PyTorch", rival)
         random = np.random.default_rng(0)
         small = rows(random.random((60000, 12)) < 0.5)
         yield self.cd1_race("CD-1, 12 × 10, batch 10", small, hidden=10, batch=10)
         wide = rows(random.random((2000, 40000), np.float32) < 0.13)
         yield self.cd1_race("CD-1, 40,000 × 200, 2,000 rows", wide, hidden=200)
-        yield self.cd1_race(
-            "CD-1, ten times the rows", rows(np.tile(self.bits, (10, 1)))
-        )
+        yield self.cd1_race("CD-1, ten times the rows", rows(np.tile(self.bits, (10, 1))))
 
         family = inputs.read_alignment(alignment, self.folder)
         job = self.sgd_epoch(family.path).having("--sequence-identity", 0)
         rival = timed(peers.cd_epoch, family.values, states=len(inputs.RESIDUES))
         name = f"Categorical CD-1, {family.path.name}"
-        yield Race(
-            name, job, "PyTorch", rival, 3, 5 * family.values.numel() * peers.HIDDEN
-        )
+        yield Race(name, job, "PyTorch", rival, 3, 5 * family.values.numel() * peers.HIDDEN)
 
     def scaling_races(self) -> Iterator[Race]:
         for race in self.main:
             one, two = (race.job.having("--threads", count) for count in (1, 2))
             yield Race(f"{race.name}, 2 threads", two, "1 thread", one.seconds, 1.7)
-        if (
-            not shutil.which("mpirun")
-            or not (self.build / "lib" / "rbm_mpi.so").exists()
-        ):
+        if not shutil.which("mpirun") or not (self.build / "lib" / "rbm_mpi.so").exists():
             print("Skipping the rows for 2 ranks: this build has no MPI.")
             return
         for name, job, must in (
@@ -226,9 +199,7 @@ class Workloads:
         subprocess.run(["c++", *flags, str(source), "-o", str(plugin)], check=True)
         job = self.sgd_epoch(self.binary.path)
         outside = job.having("--plugin-path", plugin)
-        return Race(
-            "CD-1, plugin built outside the tree", outside, "built in", job.seconds, 0
-        )
+        return Race("CD-1, plugin built outside the tree", outside, "built in", job.seconds, 0)
 
     def csv_rates(self, repeats: int) -> Iterator[tuple[str, list[float]]]:
         """Megabytes per second through rbm_data_read, on one thread."""
@@ -241,10 +212,7 @@ class Workloads:
         library.rbm_context_create(None, ctypes.byref(context))
 
         def read() -> None:
-            if (
-                library.rbm_data_read(context, bytes(path), None, ctypes.byref(table))
-                != 0
-            ):
+            if library.rbm_data_read(context, bytes(path), None, ctypes.byref(table)) != 0:
                 raise SystemExit(f"{path} could not be read.")
             library.rbm_data_destroy(table)
 

@@ -80,22 +80,18 @@ class Installation:
             found,
             *flags,
         )
-        score = json.loads(run(self.rbm, "eval", model, ROWS, found, "--json"))[
-            "log_likelihood"
-        ]
+        score = json.loads(run(self.rbm, "eval", model, ROWS, found, "--json"))["log_likelihood"]
         print(f"{name}: log-likelihood {score:.2f}")
         assert score > independent_likelihood() + 0.5
 
-    def compare_with_cd(
-        self, model: Path, rows: Path, repeats: int
-    ) -> tuple[float, float]:
+    def compare_with_cd(self, model: Path, rows: Path, repeats: int) -> tuple[float, float]:
         """The squared biases of coupled chains and of CD-10, in standard errors."""
         found = f"--plugin-path={self.root / 'coupled' / 'build'}"
         specs = ["--estimator=coupled:k=1,max_steps=100000", "--estimator=cd:k=10"]
         flags = [found, *specs, f"--repeats={repeats}", "--threads=1", "--json"]
-        results: list[dict[str, Any]] = json.loads(
-            run(self.rbm, "diagnose", model, rows, *flags)
-        )["estimators"]
+        results: list[dict[str, Any]] = json.loads(run(self.rbm, "diagnose", model, rows, *flags))[
+            "estimators"
+        ]
         print(json.dumps(results))
         assert results[0]["metrics"]["stopping_time"] >= 2
         assert results[0]["metrics"]["truncated"] == 0

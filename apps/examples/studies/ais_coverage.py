@@ -21,9 +21,7 @@ def cases(lab: Lab) -> Iterator[Case]:
     for estimator in ("pcd:k=5", "cd:k=1"):
         for name in DENSITY_SETS:
             options: Json = {"estimator": estimator, "hidden": 16}
-            yield Case(
-                name, lab.density(name, "train"), lab.density(name, "valid"), options
-            )
+            yield Case(name, lab.density(name, "train"), lab.density(name, "valid"), options)
         yield Case("mnist", mnist, mnist, {"estimator": estimator, "hidden": 20})
         for name, label in LABELS.items():
             table = lab.data / "tables" / f"{name}.csv"
@@ -69,9 +67,7 @@ def main() -> None:
         "Effective samples",
     ]
     print_table([*header, "Reverse less exact likelihood", "Warned", "Outcome"], table)
-    print(
-        f"The interval held in {sum(row[-1] == '' for row in table)} of {len(table)} models."
-    )
+    print(f"The interval held in {sum(row[-1] == '' for row in table)} of {len(table)} models.")
 
 
 if __name__ == "__main__":

@@ -40,9 +40,7 @@ def search(lab: Lab, size: argparse.Namespace, name: str) -> Json:
         )
 
     middle = size.hidden[len(size.hidden) // 2]
-    penalised = best([{"hidden": middle, **penalty} for penalty in PENALTIES])[
-        "options"
-    ]
+    penalised = best([{"hidden": middle, **penalty} for penalty in PENALTIES])["options"]
     return best([{**penalised, "hidden": hidden} for hidden in size.hidden])
 
 
@@ -50,21 +48,15 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--sets", nargs="+", choices=DENSITY_SETS, default=DENSITY_SETS)
     parser.add_argument("--hidden", type=int, nargs="+", default=[32, 96, 256])
-    parser.add_argument(
-        "--updates", type=int, default=10000, help="in each training run"
-    )
-    parser.add_argument(
-        "--search-steps", type=int, default=4000, help="AIS, on validation"
-    )
+    parser.add_argument("--updates", type=int, default=10000, help="in each training run")
+    parser.add_argument("--search-steps", type=int, default=4000, help="AIS, on validation")
     parser.add_argument("--ais-steps", type=int, default=14500, help="AIS, on test")
     size = parser.parse_args()
     lab = Lab(size)
 
     def row(name: str) -> list[str]:
         winner = search(lab, size, name)
-        test = lab.evaluate(
-            winner["model"], lab.density(name, "test"), ais_steps=size.ais_steps
-        )
+        test = lab.evaluate(winner["model"], lab.density(name, "test"), ais_steps=size.ais_steps)
         annealed = test["method"] == "ais"
         return [
             name,

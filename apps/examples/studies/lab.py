@@ -22,16 +22,10 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
         description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, help="folder for results"
-    )
-    parser.add_argument(
-        "--rbm", type=Path, default=ROOT / "build/bin/rbm", help="the command"
-    )
+    parser.add_argument("-o", "--output", type=Path, required=True, help="folder for results")
+    parser.add_argument("--rbm", type=Path, default=ROOT / "build/bin/rbm", help="the command")
     parser.add_argument("--jobs", type=int, default=1, help="commands to run at once")
-    parser.add_argument(
-        "--threads", type=int, default=0, help="for each; 0 is one per core"
-    )
+    parser.add_argument("--threads", type=int, default=0, help="for each; 0 is one per core")
     return parser
 
 
@@ -60,9 +54,7 @@ class Lab:
         self.threads: int = options.threads
         self.jobs: int = options.jobs
 
-    def map(
-        self, job: Callable[[Item], Outcome], items: Iterable[Item]
-    ) -> list[Outcome]:
+    def map(self, job: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
         with ThreadPoolExecutor(self.jobs) as pool:
             return list(pool.map(job, items))
 
@@ -79,9 +71,7 @@ class Lab:
         return self._run(["eval", str(model), str(data), *flags(options)], [])
 
     def _path(self, words: list[str], suffix: str) -> Path:
-        return self.runs / (
-            hashlib.sha256(json.dumps(words).encode()).hexdigest()[:16] + suffix
-        )
+        return self.runs / (hashlib.sha256(json.dumps(words).encode()).hexdigest()[:16] + suffix)
 
     def _run(self, words: list[str], more: list[str]) -> Json:
         record = self._path(words, ".json")

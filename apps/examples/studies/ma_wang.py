@@ -34,9 +34,7 @@ def mnist_estimators(rate: float) -> dict[str, str]:
 def random_rows(lab: Lab, seed: int) -> Path:
     bits = random.Random(seed)
     path = lab.runs / f"random_{seed}.csv"
-    path.write_text(
-        "".join(",".join(f"{bits.getrandbits(12):012b}") + "\n" for _ in range(100))
-    )
+    path.write_text("".join(",".join(f"{bits.getrandbits(12):012b}") + "\n" for _ in range(100)))
     return path
 
 
@@ -63,9 +61,7 @@ def small_figure(lab: Lab, number: int, seeds: int) -> None:
     table = {name: [name] for name in SMALL_FIGURES[number]}
     for panel, scale in zip(panels, WEIGHT_SCALES, strict=True):
         for name, estimator in SMALL_FIGURES[number].items():
-            runs = [
-                gradient_errors(lab, estimator, scale, seed) for seed in range(seeds)
-            ]
+            runs = [gradient_errors(lab, estimator, scale, seed) for seed in range(seeds)]
             curve = [statistics.mean(errors) for errors in zip(*runs, strict=True)]
             panel.plot(range(1, ITERATIONS + 1), curve, ".-", label=name)
             means = [statistics.mean(run) for run in runs]
@@ -76,9 +72,7 @@ def small_figure(lab: Lab, number: int, seeds: int) -> None:
     panels[0].set_ylabel(f"Squared error, mean of {seeds} runs")
     panels[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     save(figure, lab, number)
-    print_table(
-        [f"Figure {number}", *(f"Weights {s:g}" for s in WEIGHT_SCALES)], table.values()
-    )
+    print_table([f"Figure {number}", *(f"Weights {s:g}" for s in WEIGHT_SCALES)], table.values())
 
 
 def train_mnist(lab: Lab, name: str, rate: float, steps: int, options: Json) -> Json:
@@ -128,9 +122,7 @@ def flag(entry: Json) -> str:
 
 
 def mnist_figure(lab: Lab, size: argparse.Namespace) -> None:
-    results = lab.map(
-        lambda name: search_and_train(lab, size, name), mnist_estimators(0)
-    )
+    results = lab.map(lambda name: search_and_train(lab, size, name), mnist_estimators(0))
     figure, panel = plt.subplots(figsize=(6.5, 3.6), layout="constrained")
     searches, finals = [], []
     for result in results:
@@ -139,14 +131,10 @@ def mnist_figure(lab: Lab, size: argparse.Namespace) -> None:
         (line,) = panel.plot(*zip(*points, strict=True), label=name)
         for point, entry in zip(points, result["curve"], strict=True):
             face = "white" if flag(entry) else line.get_color()
-            panel.plot(
-                *point, "o", color=line.get_color(), markerfacecolor=face, markersize=5
-            )
+            panel.plot(*point, "o", color=line.get_color(), markerfacecolor=face, markersize=5)
 
         tried = result["search"].values()
-        searches.append(
-            [name, *(f"{each['validation']:.1f}{flag(each)}" for each in tried)]
-        )
+        searches.append([name, *(f"{each['validation']:.1f}{flag(each)}" for each in tried)])
         finals.append(
             [
                 name,
@@ -180,32 +168,20 @@ def save(figure: plt.Figure, lab: Lab, number: int) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument(
-        "--figures", type=int, nargs="+", choices=(1, 2, 3), default=[1, 2, 3]
-    )
-    parser.add_argument(
-        "--seeds", type=int, default=30, help="runs behind figures 1 and 2"
-    )
+    parser.add_argument("--figures", type=int, nargs="+", choices=(1, 2, 3), default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, default=30, help="runs behind figures 1 and 2")
     parser.add_argument("--rates", type=float, nargs="+", default=[0.02, 0.06, 0.2])
     parser.add_argument("--search-epochs", type=int, default=3, help="for each rate")
     parser.add_argument("--epochs", type=int, default=30, help="at the chosen rate")
-    parser.add_argument(
-        "--points", type=int, default=6, help="on each curve of figure 3"
-    )
-    parser.add_argument(
-        "--curve-steps", type=int, default=4000, help="AIS, search and curves"
-    )
-    parser.add_argument(
-        "--ais-steps", type=int, default=14500, help="AIS, final models"
-    )
+    parser.add_argument("--points", type=int, default=6, help="on each curve of figure 3")
+    parser.add_argument("--curve-steps", type=int, default=4000, help="AIS, search and curves")
+    parser.add_argument("--ais-steps", type=int, default=14500, help="AIS, final models")
     size = parser.parse_args()
     if size.seeds < 2:
         parser.error("a standard error needs --seeds 2 or more")
 
     lab = Lab(size)
-    plt.rcParams.update(
-        {"svg.fonttype": "none", "svg.hashsalt": "rbmkit", "font.size": 9}
-    )
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "rbmkit", "font.size": 9})
     for number in size.figures:
         if number in SMALL_FIGURES:
             small_figure(lab, number, size.seeds)
