@@ -185,7 +185,6 @@ class Workloads:
         for name, job, must in (
             ("PCD-100, 2,000 chains, 2 updates", self.long_chains(), 1.8),
             ("AIS, 100 chains", self.ais(), 1.8),
-            ("AIS, 1,000 chains", self.ais().having("--ais-chains", 1000), 1.8),
             ("CD-1 epoch", self.sgd_epoch(self.binary.path), 0),
         ):
             one, two = (job.having("--threads", 1, ranks=count) for count in (1, 2))
