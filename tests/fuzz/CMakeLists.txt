@@ -4,5 +4,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
 endif()
 
 add_executable(fuzz targets.cpp)
-target_link_libraries(fuzz PRIVATE rbm_io)
+target_link_libraries(fuzz PRIVATE rbm_model)
+target_compile_definitions(fuzz PRIVATE RBM_PLUGIN_DIRECTORY="${RBM_PLUGIN_DIRECTORY}")
+add_dependencies(fuzz rbm_plugin_bernoulli rbm_plugin_gaussian rbm_plugin_categorical)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

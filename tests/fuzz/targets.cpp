@@ -9,6 +9,7 @@
 #include "io/read.hpp"
 #include "io/safetensors.hpp"
 #include "io/text.hpp"
+#include "model/model_file.hpp"
 #include "support/error.hpp"
 
 namespace rbmkit {
@@ -99,6 +100,18 @@ void fuzz_safetensors(std::string_view bytes) {
   require(safetensors_to_bytes(safetensors_from_bytes(written, "copy")) == written, "round trip");
 }
 
+void fuzz_model(std::string_view bytes) {
+  static const Registry registry = Registry::discover({RBM_PLUGIN_DIRECTORY});
+  const auto open = [](const std::string& file) {
+    return model_from_file(registry, safetensors_from_bytes(file, "input"), "input");
+  };
+  const auto model = unless_refused([&] { return open(tensor_file(bytes)); });
+  if (!model) return;
+  require(is_utf8(describe_model(*model).json), "a description in UTF-8");
+  const std::string written = model_to_bytes(*model);
+  require(model_to_bytes(open(written)) == written, "round trip");
+}
+
 void fuzz_spec(std::string_view bytes) {
   const auto spec = unless_refused([&] { return Spec::parse(bytes); });
   if (!spec) return;
@@ -117,6 +130,7 @@ std::function<void(std::string_view)> chosen_target() {
   const std::string name = variable ? variable : "";
   if (name == "csv") return fuzz_csv;
   if (name == "safetensors") return fuzz_safetensors;
+  if (name == "model") return fuzz_model;
   if (name == "spec") return fuzz_spec;
   // "any" covers telling formats apart, gzip and encodings.
   const NamedTexts given = name == "any" ? NamedTexts{} : NamedTexts{{"format", name}};
