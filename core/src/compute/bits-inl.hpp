@@ -64,6 +64,60 @@ void list_bits(const Bits& bits, const uint64_t* before, Lists& out) {
   *bounds = static_cast<uint32_t>(next - start);
 }
 
+/// Appends the offsets of the table entries that a word's groups pick, and may scribble on the 16
+/// places after them.
+HWY_INLINE uint32_t* list_word_groups(uint64_t word, uint32_t first_offset, uint32_t* out) {
+  constexpr uint32_t kTable = kEntries * kPanel;
+#if HWY_TARGET <= HWY_AVX3
+  const WordVec shifts = hn::ShiftLeft<2>(hn::And(hn::Iota(kW, 0), hn::Set(kW, 7)));
+  const WordVec halves = hn::IfThenElse(hn::FirstN(kW, 8), hn::Set(kW, static_cast<uint32_t>(word)),
+                                        hn::Set(kW, static_cast<uint32_t>(word >> 32)));
+  const WordVec entries = hn::And(halves >> shifts, hn::Set(kW, kEntries - 1));
+  const WordVec tables =
+      hn::Add(hn::Set(kW, first_offset), hn::Mul(hn::Iota(kW, 0), hn::Set(kW, kTable)));
+  const auto used = hn::Ne(entries, hn::Zero(kW));
+  hn::StoreU(hn::Compress(hn::Add(tables, hn::ShiftLeft<6>(entries)), used), kW, out);
+  return out + hn::CountTrue(kW, used);
+#else
+  for (uint32_t table = first_offset; word != 0; word >>= kGroup, table += kTable) {
+    const auto entry = static_cast<uint32_t>(word % kEntries);
+    *out = table + entry * uint32_t{kPanel};
+    out += entry != 0;
+  }
+  return out;
+#endif
+}
+
+void list_groups(const Bits& bits, Lists& out) {
+  constexpr size_t kOffsetsPerWord = 64 / kGroup * kEntries * kPanel;
+  uint32_t* const start = out.offsets.data();
+  uint32_t* next = start;
+  uint32_t* bounds = out.bounds.data();
+  const size_t words = panel_count(bits.columns);
+  *bounds++ = 0;
+  for (size_t i = 0; i < bits.rows; ++i, bounds += 2) {
+    for (size_t p = 0; p < words; ++p) {
+      next = list_word_groups(bits.words[p * bits.stride + i],
+                              static_cast<uint32_t>(p * kOffsetsPerWord), next);
+    }
+    bounds[0] = bounds[1] = static_cast<uint32_t>(next - start);
+  }
+}
+
+size_t count_row_groups(const Bits& bits) {
+  size_t count = 0;
+  for (size_t p = 0; p < panel_count(bits.columns); ++p) {
+    const uint64_t* word = bits.words + p * bits.stride;
+    const uint64_t* const end = word + bits.rows;
+    for (; end - word >= 4; word += 4)
+      count += hwy::PopCount(word[0] | word[1] | word[2] | word[3]);
+    uint64_t rest = 0;
+    for (; word < end; ++word) rest |= *word;
+    count += hwy::PopCount(rest);
+  }
+  return count;
+}
+
 /// Exchanges the off-diagonal kHalf x kHalf corners of every block twice that size.
 template <size_t kHalf>
 HWY_INLINE void swap_corners(uint64_t* rows, uint64_t low_columns) {

@@ -34,6 +34,7 @@ namespace rbmkit::HWY_NAMESPACE {
 #include "compute/sums-inl.hpp"
 #include "compute/random-inl.hpp"
 #include "compute/logistic-inl.hpp"
+#include "compute/coarse-inl.hpp"
 #include "compute/arrays-inl.hpp"
 // clang-format on
 
@@ -42,6 +43,9 @@ const Kernels* table() {
       .count_bits = count_bits,
       .list_bits = list_bits,
       .sum_lists = sum_lists,
+      .tabulate_groups = tabulate_groups,
+      .list_groups = list_groups,
+      .count_row_groups = count_row_groups,
       .sum_tables = sum_tables,
       .transpose_bits = transpose_bits,
       .add_row_sums = add_row_sums,
@@ -50,6 +54,8 @@ const Kernels* table() {
       .unpack = unpack,
       .transpose = transpose,
       .sample_logistic = sample_logistic,
+      .coarsen = coarsen,
+      .sample_coarse = sample_coarse,
       .mean_logistic = mean_logistic,
       .add_softplus_sums = add_softplus_sums,
       .log_sum_products = log_sum_products,

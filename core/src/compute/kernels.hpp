@@ -17,7 +17,19 @@ struct Bits {
 /// For each row of a product, the panel rows to add, [bounds[2i], bounds[2i + 1]), and to subtract,
 /// [bounds[2i + 1], bounds[2i + 2]), as offsets in floats.
 struct Lists {
+  /// For listing `listed` panel rows in all. The kernels scribble a little past the end.
+  void make_room(size_t rows, size_t listed) {
+    if (offsets.size() < listed + kPanel) offsets.resize(listed + listed / 4 + kPanel);
+    if (bounds.size() <= 2 * rows) bounds.resize(2 * rows + 1);
+  }
+
   Aligned<uint32_t> offsets, bounds;
+};
+
+/// What a panel's 32-bit places hold.
+enum class Summands {
+  kFloats,
+  kPairs  ///< low + 65536 high, for two 16-bit integers: one integer addition serves both
 };
 
 /// The product of some Lists with a panel.
@@ -32,6 +44,7 @@ struct ListSum {
   const float* const* starts = nullptr;
   /// If not 0, the panel's rows: it is followed in memory by the next one, to be fetched meanwhile.
   size_t ahead = 0;
+  Summands summands = Summands::kFloats;
 };
 
 /// One panel of a logistic layer: `rows` fields of `width` units, whose inputs are
@@ -41,6 +54,38 @@ struct LogisticPanel {
   const float* bias;
   float beta;
   size_t rows, width;
+};
+
+/// Units in a panel of pairs: unit c is the low half of column c, and unit 64 + c the high half.
+inline constexpr size_t kCoarsePanel = 2 * kPanel;
+/// The most weights into a unit that coarsen takes.
+inline constexpr size_t kMostCoarseWeights = 4096;
+
+/// Float weights with a row per unit, in panels `stride` floats apart.
+struct UnitWeights {
+  const float* row(size_t unit, size_t panel) const {
+    return first + panel * stride + unit * kPanel;
+  }
+
+  const float* first;
+  size_t stride, panels;
+};
+
+/// How to read sums of pairs. With `centre` taken from a sum, a unit's half of it is a signed
+/// number of steps, and its field is within `error` of middle + step * that number.
+struct alignas(64) CoarseScale {
+  float step[kCoarsePanel], middle[kCoarsePanel], error[kCoarsePanel];
+  uint32_t centre[kPanel];
+};
+
+/// One half of a panel of sums of pairs, for at most kMostTableRows chains.
+struct CoarsePanel {
+  LogisticPanel sums;  ///< with the bias and width of this half
+  size_t half;
+  const CoarseScale* scale;
+  UnitWeights units;
+  const uint64_t* given;  ///< the other layer's bits, as in Bits
+  size_t given_stride;
 };
 
 /// One piece of the weights' update. Null pointers switch their part off.
@@ -57,6 +102,9 @@ struct WeightUpdate {
   float *row_correction, *column_correction;
 };
 
+/// Panel rows in a table, and the sums that it holds.
+inline constexpr size_t kGroup = 4, kEntries = 1 << kGroup;
+
 /// The most rows of bits that sum_tables takes.
 inline constexpr size_t kMostTableRows = 128;
 
@@ -70,11 +118,18 @@ struct Kernels {
 
   /// Bits that are on, or that differ from `before` (same shape; may be null).
   size_t (*count_bits)(const Bits& bits, const uint64_t* before);
-  /// Lists those bits. `out` needs 2 * rows + 1 bounds, and kPanel more offsets than their count.
+  /// Lists those bits.
   void (*list_bits)(const Bits& bits, const uint64_t* before, Lists& out);
   void (*sum_lists)(const ListSum& sum);
+  /// Writes the 16 sums of every four panel rows, as a panel of 16 * ceil(rows / 4) rows, but
+  /// for the sums of no rows.
+  void (*tabulate_groups)(const float* panel, size_t rows, float* out);
+  /// Lists the rows of that panel that each four bits pick, if any is on.
+  void (*list_groups)(const Bits& bits, Lists& out);
+  /// How many groups of four neighbouring rows have a bit on, summed over the columns.
+  size_t (*count_row_groups)(const Bits& bits);
   /// Tabulates the 16 sums of every four panel rows, so its time does not depend on the density.
-  void (*sum_tables)(const Bits& bits, const float* panel, size_t width, bool accumulate,
+  void (*sum_tables)(const Bits& bits, const float* panel, size_t width, Summands summands,
                      float* out);
 
   // Bits and floats.
@@ -95,9 +150,15 @@ struct Kernels {
 
   // Logistic units.
 
-  /// Row i uses words [64 block, 64 block + 64) of stream ids[i].
-  void (*sample_logistic)(const LogisticPanel& in, Key key, const uint64_t* ids, uint32_t block,
-                          uint64_t* out);
+  /// Row i uses words [64 block, 64 block + 64) of stream ids[i]. `rows`, if not null, says where
+  /// each row of the field is; neighbours that are the same share their sigmoid.
+  void (*sample_logistic)(const LogisticPanel& in, const float* const* rows, Key key,
+                          const uint64_t* ids, uint32_t block, uint64_t* out);
+  /// Rounds the weights of `count` <= kCoarsePanel units to pairs, in panels of kPanel rows.
+  void (*coarsen)(const UnitWeights& units, size_t count, float* pairs, CoarseScale& scale);
+  /// Draws what sample_logistic would from the float field.
+  void (*sample_coarse)(const CoarsePanel& in, Key key, const uint64_t* ids, uint32_t block,
+                        uint64_t* out);
   /// out[i] = weights[i] * sigmoid, with zero padding; the column sums are added to `sums`.
   void (*mean_logistic)(const LogisticPanel& in, const float* weights, float* out, double* sums);
   /// out[i] += the sum of softplus over row i.

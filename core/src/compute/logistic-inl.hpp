@@ -4,35 +4,45 @@ HWY_INLINE Vec input_at(const LogisticPanel& in, const PaddedRow& bias, size_t r
   return hn::MulAdd(hn::Load(kF, in.field + row * kPanel + column), splat(in.beta), bias[column]);
 }
 
+/// Whether a scaled_uniform is below the probability 1 / (1 + odds_against), without the division.
+HWY_INLINE Mask turns_on(Vec u, Vec odds_against) {
+  return hn::Le(hn::MulAdd(u, odds_against, u), splat(kTwoTo31));
+}
+
 template <size_t kLines>
-void sample_lines(const LogisticPanel& panel, Key key, const uint64_t* ids, uint32_t block,
-                  uint64_t* out) {
-  LogisticPanel negated = panel;
-  negated.beta = -panel.beta;
-  PaddedRow bias(panel.bias, panel.width);
+void sample_lines(const LogisticPanel& panel, const float* const* rows, Key key,
+                  const uint64_t* ids, uint32_t block, uint64_t* out) {
+  const LogisticPanel in = panel;  // a copy that the stores cannot alias
+  PaddedRow bias(in.bias, in.width);
   for (float& value : bias.values) value = -value;
   const Threefry generate(key);
-  for (size_t i = 0; i < negated.rows; ++i) {
+  Vec odds_against[kLines * kLine / kLanes] = {};
+  for (size_t i = 0; i < in.rows; ++i) {
+    if (!rows || i == 0 || rows[i] != rows[i - 1]) {
+      const float* field = rows ? rows[i] : in.field + i * kPanel;
+#pragma GCC unroll 4
+      for (size_t c = 0; c < kLines * kLine; c += kLanes) {
+        odds_against[c / kLanes] =
+            exp_saturating(hn::NegMulAdd(hn::Load(kF, field + c), splat(in.beta), bias[c]));
+      }
+    }
     uint64_t word = 0;
     for (size_t lane = 0; lane < kLine; lane += kLanes) {
       WordVec x[4];
       generate(ids[i], block, lane, x);
 #pragma GCC unroll 4
       for (size_t w = 0; w < kLines; ++w) {
-        // u <= sigmoid(input), without the division.
         const size_t c = w * kLine + lane;
-        const Vec u = scaled_uniform(x[w]);
-        const Vec odds_against = exp_saturating(input_at(negated, bias, i, c));
-        word |= bits_of(hn::Le(hn::MulAdd(u, odds_against, u), splat(kTwoTo31))) << c;
+        word |= bits_of(turns_on(scaled_uniform(x[w]), odds_against[c / kLanes])) << c;
       }
     }
-    out[i] = word & low_bits(negated.width);
+    out[i] = word & low_bits(in.width);
   }
 }
 
-void sample_logistic(const LogisticPanel& in, Key key, const uint64_t* ids, uint32_t block,
-                     uint64_t* out) {
-  (in.width <= kLine ? sample_lines<1> : sample_lines<4>)(in, key, ids, block, out);
+void sample_logistic(const LogisticPanel& in, const float* const* rows, Key key,
+                     const uint64_t* ids, uint32_t block, uint64_t* out) {
+  (in.width <= kLine ? sample_lines<1> : sample_lines<4>)(in, rows, key, ids, block, out);
 }
 
 void mean_logistic(const LogisticPanel& panel, const float* weights, float* out, double* sums) {

@@ -7,8 +7,20 @@ HWY_INLINE const float* in_register(const float* address) {
   return address;
 }
 
+template <Summands kKind>
+HWY_INLINE Vec plus(Vec a, Vec b) {
+  if constexpr (kKind == Summands::kFloats) return hn::Add(a, b);
+  return hn::BitCast(kF, hn::Add(hn::BitCast(kW, a), hn::BitCast(kW, b)));
+}
+
+template <Summands kKind>
+HWY_INLINE Vec minus(Vec a, Vec b) {
+  if constexpr (kKind == Summands::kFloats) return hn::Sub(a, b);
+  return hn::BitCast(kF, hn::Sub(hn::BitCast(kW, a), hn::BitCast(kW, b)));
+}
+
 /// kFloats running sums, in registers.
-template <size_t kFloats>
+template <Summands kKind, size_t kFloats>
 struct Strip {
   static constexpr size_t kVectors = kFloats / kLanes;
 
@@ -23,13 +35,13 @@ struct Strip {
   HWY_INLINE void add(const float* from) {
 #pragma GCC unroll 16
     for (size_t v = 0; v < kVectors; ++v) {
-      sums[v] = hn::Add(sums[v], hn::Load(kF, from + v * kLanes));
+      sums[v] = plus<kKind>(sums[v], hn::Load(kF, from + v * kLanes));
     }
   }
   HWY_INLINE void subtract(const float* from) {
 #pragma GCC unroll 16
     for (size_t v = 0; v < kVectors; ++v) {
-      sums[v] = hn::Sub(sums[v], hn::Load(kF, from + v * kLanes));
+      sums[v] = minus<kKind>(sums[v], hn::Load(kF, from + v * kLanes));
     }
   }
   HWY_INLINE void store(float* to) const {
@@ -40,7 +52,7 @@ struct Strip {
   Vec sums[kVectors];
 };
 
-template <size_t kFloats>
+template <Summands kKind, size_t kFloats>
 void sum_list_strip(const ListSum& job, size_t column) {
   const ListSum sum = job;  // a copy that the stores cannot alias
   const uint32_t* offsets = sum.lists->offsets.data();
@@ -54,7 +66,7 @@ void sum_list_strip(const ListSum& job, size_t column) {
     for (const size_t end = std::min(ahead, fetched + share); fetched < end; ++fetched) {
       __builtin_prefetch(panel + (ahead + fetched) * kPanel, 0, 2);
     }
-    Strip<kFloats> strip;
+    Strip<kKind, kFloats> strip;
     if (!sum.accumulate) {
       strip.clear();
     } else if (sum.starts) {
@@ -75,38 +87,47 @@ void sum_list_strip(const ListSum& job, size_t column) {
   }
 }
 
-void sum_lists(const ListSum& sum) {
+template <Summands kKind>
+void sum_lists_of(const ListSum& sum) {
   constexpr size_t kWide = std::min(kPanel, 8 * kLanes);
   constexpr size_t kNarrow = std::min(kLine, kWide);
   if (sum.width <= kNarrow) {
-    sum_list_strip<kNarrow>(sum, 0);
+    sum_list_strip<kKind, kNarrow>(sum, 0);
     return;
   }
-  for (size_t c = 0; c < sum.width; c += kWide) sum_list_strip<kWide>(sum, c);
+  for (size_t c = 0; c < sum.width; c += kWide) sum_list_strip<kKind, kWide>(sum, c);
 }
 
-constexpr size_t kGroup = 4;  // panel rows per table
-constexpr size_t kEntries = 1 << kGroup;
+void sum_lists(const ListSum& sum) {
+  (sum.summands == Summands::kFloats ? sum_lists_of<Summands::kFloats>
+                                     : sum_lists_of<Summands::kPairs>)(sum);
+}
 
 /// table[e] = the sum of the rows whose bit is set in e. Rows from `count` on are taken as zero.
-template <size_t kFloats>
+template <Summands kKind, size_t kFloats>
 HWY_INLINE void tabulate(const float* rows, size_t count, float* table) {
 #pragma GCC unroll 4
   for (size_t c = 0; c < kFloats; c += kLanes) {
     const auto row = [&](size_t r) HWY_ATTR {
       return r < count ? hn::Load(kF, rows + r * kPanel + c) : hn::Zero(kF);
     };
-    const Vec low[3] = {row(0), row(1), hn::Add(row(0), row(1))};
-    const Vec high[3] = {row(2), row(3), hn::Add(row(2), row(3))};
+    const Vec low[3] = {row(0), row(1), plus<kKind>(row(0), row(1))};
+    const Vec high[3] = {row(2), row(3), plus<kKind>(row(2), row(3))};
 #pragma GCC unroll 3
     for (size_t h = 0; h < 3; ++h) {
       hn::Store(low[h], kF, table + (h + 1) * kFloats + c);
       hn::Store(high[h], kF, table + (h + 1) * 4 * kFloats + c);
 #pragma GCC unroll 3
       for (size_t l = 0; l < 3; ++l) {
-        hn::Store(hn::Add(high[h], low[l]), kF, table + ((h + 1) * 4 + l + 1) * kFloats + c);
+        hn::Store(plus<kKind>(high[h], low[l]), kF, table + ((h + 1) * 4 + l + 1) * kFloats + c);
       }
     }
+  }
+}
+
+void tabulate_groups(const float* panel, size_t rows, float* out) {
+  for (size_t row = 0; row < rows; row += kGroup, out += kEntries * kPanel) {
+    tabulate<Summands::kFloats, kPanel>(panel + row * kPanel, rows - row, out);
   }
 }
 
@@ -115,14 +136,14 @@ constexpr size_t kBlock = kGroups * kGroup;
 
 /// Adds to each row of `sums` the entries that its kBlock bits from `shift` on pick. Meanwhile it
 /// fetches the `ahead` panel rows at `next`, for the tables that follow.
-template <size_t kFloats>
+template <Summands kKind, size_t kFloats>
 HWY_INLINE void look_up(const float* tables, const uint64_t* words, size_t shift, size_t rows,
                         const float* next, size_t ahead, float* sums) {
   const auto one_row = [&](size_t i) HWY_ATTR {
     // Rotated so that masking alone turns a group's bits into an entry's offset in bytes.
     constexpr int kScale = std::countr_zero(kFloats * sizeof(float));
     const uint64_t word = std::rotr(words[i], static_cast<int>(shift) - kScale);
-    Strip<kFloats> strip;
+    Strip<kKind, kFloats> strip;
     strip.load(sums + i * kFloats);
 #pragma GCC unroll 4
     for (size_t g = 0; g < kGroups; ++g) {
@@ -145,8 +166,8 @@ HWY_INLINE void look_up(const float* tables, const uint64_t* words, size_t shift
 
 /// The method of Four Russians on kFloats columns. The tables and the running sums stay in the
 /// first-level cache while every row of `bits` picks one entry from each table.
-template <size_t kFloats>
-void sum_table_strip(const Bits& bits, const float* panel, bool accumulate, float* out) {
+template <Summands kKind, size_t kFloats>
+void sum_table_strip(const Bits& bits, const float* panel, float* out) {
   constexpr size_t kTable = kEntries * kFloats;
   alignas(64) float tables[kGroups * kTable];
   alignas(64) float sums[kMostTableRows * kFloats];
@@ -154,25 +175,31 @@ void sum_table_strip(const Bits& bits, const float* panel, bool accumulate, floa
   std::fill_n(sums, bits.rows * kFloats, 0.0F);
   for (size_t first = 0; first < bits.columns; first += kBlock) {
     for (size_t g = 0, row = first; g < kGroups && row < bits.columns; ++g, row += kGroup) {
-      tabulate<kFloats>(panel + row * kPanel, bits.columns - row, tables + g * kTable);
+      tabulate<kKind, kFloats>(panel + row * kPanel, bits.columns - row, tables + g * kTable);
     }
     const size_t following = std::min(bits.columns, first + kBlock);
-    look_up<kFloats>(tables, bits.words + first / 64 * bits.stride, first % 64, bits.rows,
-                     panel + following * kPanel, std::min(kBlock, bits.columns - following), sums);
+    look_up<kKind, kFloats>(tables, bits.words + first / 64 * bits.stride, first % 64, bits.rows,
+                            panel + following * kPanel, std::min(kBlock, bits.columns - following),
+                            sums);
   }
   for (size_t i = 0; i < bits.rows; ++i) {
-    Strip<kFloats> strip;
+    Strip<kKind, kFloats> strip;
     strip.load(sums + i * kFloats);
-    if (accumulate) strip.add(out + i * kPanel);
     strip.store(out + i * kPanel);
   }
 }
 
-void sum_tables(const Bits& bits, const float* panel, size_t width, bool accumulate, float* out) {
+template <Summands kKind>
+void sum_tables_of(const Bits& bits, const float* panel, size_t width, float* out) {
   constexpr size_t kWide = std::min(kPanel / 2, 8 * kLanes);
   constexpr size_t kNarrow = std::min(kLine, kWide);
   for (size_t c = 0; c < width; c += kWide) {
-    (width - c <= kNarrow ? sum_table_strip<kNarrow> : sum_table_strip<kWide>)(bits, panel + c,
-                                                                               accumulate, out + c);
+    (width - c <= kNarrow ? sum_table_strip<kKind, kNarrow>
+                          : sum_table_strip<kKind, kWide>)(bits, panel + c, out + c);
   }
+}
+
+void sum_tables(const Bits& bits, const float* panel, size_t width, Summands summands, float* out) {
+  (summands == Summands::kFloats ? sum_tables_of<Summands::kFloats>
+                                 : sum_tables_of<Summands::kPairs>)(bits, panel, width, out);
 }

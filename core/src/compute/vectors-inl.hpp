@@ -48,11 +48,13 @@ struct PaddedRow {
   alignas(64) float values[kPanel];
 };
 
+/// 1.5 * 2^23: adding it to a float leaves the nearest integer in the low bits.
+constexpr float kRounder = 12582912;
+
 /// exp(x) to 2e-7 relative, for |x| <= 87. It has half the operations of Highway's, which also
 /// serves arguments outside that range.
 HWY_INLINE Vec exp_bounded(Vec x) {
-  const Vec rounder =
-      splat(12582912.0F);  // 1.5 * 2^23: adding it leaves an integer in the low bits
+  const Vec rounder = splat(kRounder);
   const Vec shifted = hn::MulAdd(x, splat(1.44269504F), rounder);
   const Vec n = hn::Sub(shifted, rounder);
   const Vec r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));

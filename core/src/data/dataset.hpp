@@ -28,6 +28,8 @@ class Dataset {
   virtual void read(size_t row, float* out) const = 0;
   /// Column c is bit c % 64 of word c / 64. Writes (columns() + 63) / 64 words, spare bits zero.
   virtual void read_bits(size_t row, uint64_t* out) const = 0;
+  /// A hint that read_bits(row) is coming.
+  virtual void prefetch_bits(size_t /*row*/) const {}
   /// variables() flags, 1 for a gap.
   virtual void read_missing(size_t row, uint8_t* out) const = 0;
   virtual float weight(size_t row) const = 0;

@@ -80,6 +80,14 @@ class MatchedRows final : public Dataset {
     }
   }
 
+  void prefetch_bits(size_t row) const override {
+    if (bits_.empty()) return;
+    // The hardware follows longer rows by itself.
+    for (const size_t word :
+         {size_t{0}, std::min<size_t>(words(), 16) / 2, std::min<size_t>(words(), 16) - 1})
+      __builtin_prefetch(&bits_[row * words() + word]);
+  }
+
   void read_bits(size_t row, uint64_t* out) const override {
     const auto& targets = matching_.sparse_targets();
     if (!bits_.empty()) {

@@ -29,8 +29,8 @@ void Chains::reset(std::span<const uint64_t> chain_ids, uint64_t total) {
       states.packed = true;
       states.bits.assign(panel_count(columns(side)) * tile.count, 0);
       ++states.revision;
-      tile.fields[side].weights_stamp = 0;
     }
+    tile.fields.forget();
   }
 }
 

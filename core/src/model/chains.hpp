@@ -13,6 +13,13 @@ namespace rbmkit {
 
 /// One layer's states for a tile of chains: bits where all are 0 or 1, otherwise floats.
 struct States {
+  void assign(const States& from) {
+    packed = from.packed;
+    bits = from.bits;
+    if (!packed) dense = from.dense;
+    ++revision;
+  }
+
   bool packed = false;
   Aligned<uint64_t> bits;  ///< a word per panel and chain, panel after panel
   Aligned<float> dense;    ///< C-order
@@ -21,6 +28,10 @@ struct States {
 
 /// The field into one layer, and what it was computed from.
 struct Field {
+  bool is_from(const Parameters& parameters, const States& other_layer) const {
+    return weights_stamp == parameters.stamp() && revision == other_layer.revision;
+  }
+
   Panels values;
   uint64_t weights_stamp = 0;  ///< 0: holds nothing
   uint64_t revision = 0;
@@ -28,11 +39,18 @@ struct Field {
   size_t updates = 0;      ///< from flips, since the last full product
 };
 
+struct Fields {
+  void forget() { full[0].weights_stamp = full[1].weights_stamp = coarse.weights_stamp = 0; }
+
+  std::array<Field, 2> full;  ///< into each layer
+  Field coarse;               ///< into the visible layer, as sums of CoarseWeights
+};
+
 /// The chains that are worked on together. Tiles depend only on the number of chains.
 struct Tile {
   size_t first = 0, count = 0;
   std::array<States, 2> states;
-  mutable std::array<Field, 2> fields;
+  mutable Fields fields;
   uint64_t copied_revision = 0;  ///< the visible states' when they were copied from the origin
 };
 
@@ -69,6 +87,11 @@ class Chains {
   /// values.
   void begin_change(Tile& tile, rbm_layer side, bool packed) const;
   const Tile& tile_of(size_t chain) const { return tiles[tile_index(chain)]; }
+  /// A tile's `clamped` flags from one of its rows on, or null if the layer has none.
+  const uint8_t* clamps(const Tile& tile, rbm_layer side, size_t row) const {
+    if (side != RBM_VISIBLE || clamped.empty()) return nullptr;
+    return clamped.data() + (tile.first + row) * network_->visible().variables();
+  }
   /// Grows with every change to a visible state.
   uint64_t visible_revision() const;
   /// Copies the clamped variables' values and flags from chains of the same size.

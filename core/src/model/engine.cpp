@@ -17,18 +17,29 @@ struct HalfStep {
   Key key;
 
   const Layer& layer() const { return chains.network().layer(side); }
-  const uint8_t* clamps(size_t row) const {
-    if (side != RBM_VISIBLE || chains.clamped.empty()) return nullptr;
-    return chains.clamped.data() + (tile.first + row) * layer().variables();
-  }
+  const uint8_t* clamps(size_t row) const { return chains.clamps(tile, side, row); }
 
   void run() const {
     // A clamped grey value cannot be held as a bit.
     const bool packed = layer().has(RBM_UNIT_ZERO_ONE) && (!clamps(0) || tile.states[side].packed);
-    FieldJob job(team, chains, tile, side, tempering);
+    const bool logistic = packed && layer().has(RBM_UNIT_LOGISTIC);
+    if (logistic && side == RBM_HIDDEN && has_origins_field(chains, tile, tempering.parameters())) {
+      draw_from_origin();
+      return;
+    }
+    const CoarseWeights* coarse = logistic ? coarse_weights() : nullptr;
+    FieldJob job(team, chains, tile, side, tempering, coarse);
     chains.begin_change(tile, side, packed);
-    if (packed && layer().has(RBM_UNIT_LOGISTIC)) {
-      job.run([&](size_t p, const float* field) { draw_logistic(p, field); });
+    if (coarse) {
+      job.run([&](size_t p, const float* sums) { draw_coarse(*coarse, p, sums); });
+      return;
+    }
+    if (logistic) {
+      job.run([&](size_t p, const float* field) {
+        draw_logistic(p, field, [&](const LogisticPanel& in, size_t, auto... rest) {
+          kernels().sample_logistic(in, nullptr, rest...);
+        });
+      });
       return;
     }
     const Panels& field = job.run();
@@ -39,15 +50,51 @@ struct HalfStep {
     });
   }
 
-  void draw_logistic(size_t p, const float* field) const {
+  /// Null where they cannot be used, or the float field is at hand.
+  const CoarseWeights* coarse_weights() const {
+    const States& hidden = tile.states[RBM_HIDDEN];
+    const bool known = tile.fields.full[RBM_VISIBLE].is_from(tempering.parameters(), hidden);
+    return side == RBM_VISIBLE && hidden.packed && !known ? tempering.coarse() : nullptr;
+  }
+
+  /// Copies that have not moved are drawn from their origin's field where it lies.
+  void draw_from_origin() const {
+    chains.begin_change(tile, side, true);
+    const size_t panels = panel_count(layer().columns());
+    team.share(panels, tile.count * layer().columns() * kOperationsPerUnit,
+               [&](size_t part, size_t parts, Scratch&) {
+                 for (size_t p = panels * part / parts; p < panels * (part + 1) / parts; ++p) {
+                   const FieldRows rows = origin_rows(chains, tile, p);
+                   draw_logistic(p, nullptr,
+                                 [&](const LogisticPanel& in, size_t first, auto... rest) {
+                                   kernels().sample_logistic(in, &rows[first], rest...);
+                                 });
+                 }
+               });
+  }
+
+  void draw_coarse(const CoarseWeights& coarse, size_t p, const float* sums) const {
+    const uint64_t* given = tile.states[other(side)].bits.data();
+    for (size_t half = 0; half < 2 && (2 * p + half) * kPanel < layer().columns(); ++half) {
+      draw_logistic(2 * p + half, sums, [&](const LogisticPanel& in, size_t first, auto... rest) {
+        kernels().sample_coarse(
+            {in, half, &coarse.scale(p), coarse.units(p), given + first, tile.count}, rest...);
+      });
+    }
+  }
+
+  /// Draws the units of panel p by draw(some rows, the first of them, sample_logistic's others).
+  template <class Draw>
+  void draw_logistic(size_t p, const float* field, const Draw& draw) const {
     const size_t width = std::min(kPanel, layer().columns() - p * kPanel);
     uint64_t* words = tile.states[side].bits.data() + p * tile.count;
     std::array<uint64_t, Chains::kTile> drawn;
     uint64_t* out = clamps(0) ? drawn.data() : words;
     tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
-      kernels().sample_logistic(
-          {field + first * kPanel, run.values[side] + p * kPanel, run.beta, count, width}, key,
-          chains.ids.data() + tile.first + first, static_cast<uint32_t>(p), out + first);
+      draw({field ? field + first * kPanel : nullptr, run.values[side] + p * kPanel, run.beta,
+            count, width},
+           first, key, chains.ids.data() + tile.first + first, static_cast<uint32_t>(p),
+           out + first);
     });
     for (size_t i = 0; out != words && i < tile.count; ++i) {
       const uint8_t* flags = clamps(i) + p * kPanel;
@@ -92,6 +139,7 @@ struct HalfStep {
 void Tempering::prepare(Engine& engine, const Chains& chains, const Target& target) {
   const Network& network = engine.network();
   parameters_ = target.parameters ? target.parameters : &network.parameters;
+  use_coarse_ = false;
   runs_.clear();
   for (size_t i = 0; i < chains.size(); i = runs_.back().last) {
     const float beta = target.betas ? target.betas[i] : target.beta;
@@ -113,6 +161,18 @@ void Tempering::prepare(Engine& engine, const Chains& chains, const Target& targ
   }
 }
 
+void Tempering::need_for_visible_draws(Engine& engine, const Chains& chains, size_t sweeps) {
+  constexpr size_t kFewestDraws = 32;  // that repay a pass over the weights
+  const Network& network = engine.network();
+  use_coarse_ =
+      chains.size() * sweeps >= kFewestDraws && network.visible().has(RBM_UNIT_LOGISTIC) &&
+      network.hidden().has(RBM_UNIT_ZERO_ONE) && CoarseWeights::suit(parameters_->weights());
+  if (use_coarse_) coarse_.update(*parameters_, engine.context().pool);
+  weights_[RBM_VISIBLE] = nullptr;
+  const bool only_once = sweeps == 1 && chains.tiles.size() == 1 && parameters_->claim_first_use();
+  if (!use_coarse_ && !only_once) need(engine, RBM_VISIBLE);
+}
+
 Engine::Engine(Context& context, const Network& network)
     : context_(context),
       network_(network),
@@ -130,7 +190,11 @@ void Engine::check_cancelled() {
 void Engine::sample(Chains& chains, rbm_layer side, const Target& target) {
   Tempering& tempering = workspace_->tempering;
   tempering.prepare(*this, chains, target);
-  tempering.need(*this, side);
+  if (side == RBM_VISIBLE) {
+    tempering.need_for_visible_draws(*this, chains, 1);
+  } else {
+    tempering.need(*this, side);
+  }
   const Key key = chains.next_key();
   for_tiles(*this, *workspace_, chains.tiles.size(), [&](const Team& team, size_t t) {
     HalfStep{team, chains, chains.tiles[t], side, tempering, key}.run();
@@ -140,7 +204,7 @@ void Engine::sample(Chains& chains, rbm_layer side, const Target& target) {
 void Engine::sweep(Chains& chains, size_t sweeps, const Target& target) {
   Tempering& tempering = workspace_->tempering;
   tempering.prepare(*this, chains, target);
-  tempering.need(*this, RBM_VISIBLE, sweeps == 1 && chains.tiles.size() == 1);
+  tempering.need_for_visible_draws(*this, chains, sweeps);
   tempering.need(*this, RBM_HIDDEN);
   const uint64_t first_call = chains.calls;
   chains.calls += 2 * sweeps;

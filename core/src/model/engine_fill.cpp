@@ -48,6 +48,7 @@ void draw_from_base(Chains& chains, rbm_layer side, Key key, Scratch& scratch) {
 void load_bits(Tile& tile, const Dataset& data, const size_t* rows, Scratch& scratch) {
   const size_t words = panel_count(data.columns());
   scratch.words.resize(words);
+  for (size_t i = 0; i < tile.count; ++i) data.prefetch_bits(rows[i]);
   for (size_t i = 0; i < tile.count; ++i) {
     data.read_bits(rows[i], scratch.words.data());
     for (size_t p = 0; p < words; ++p) {
@@ -148,6 +149,12 @@ void Engine::repeat(Chains& out, const Chains& source, size_t copies, Key key) {
                [&](size_t i) { return source.ids[i / copies] * copies + i % copies; });
   out.total_weight = source.total_weight * static_cast<double>(copies);
   for (Tile& tile : out.tiles) {
+    if (copies == 1) {  // then both are cut into the same tiles
+      std::copy_n(&source.weights[tile.first], tile.count, &out.weights[tile.first]);
+      for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN})
+        tile.states[side].assign(source.tile_of(tile.first).states[side]);
+      continue;
+    }
     for (size_t i = 0; i < tile.count;) {
       const size_t row = (tile.first + i) / copies;
       const size_t count = std::min(tile.count - i, (row + 1) * copies - tile.first - i);

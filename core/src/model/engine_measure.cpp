@@ -16,10 +16,7 @@ struct LayerView {
   const Tempering& tempering;
 
   const Layer& layer() const { return chains.network().layer(side); }
-  const uint8_t* clamps(size_t row) const {
-    if (side != RBM_VISIBLE || chains.clamped.empty()) return nullptr;
-    return chains.clamped.data() + (tile.first + row) * layer().variables();
-  }
+  const uint8_t* clamps(size_t row) const { return chains.clamps(tile, side, row); }
 
   /// Calls body(run, first, count, scratch) on pieces small enough to hand to a unit type.
   template <class Body>

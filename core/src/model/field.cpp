@@ -32,16 +32,55 @@ uint64_t majority(const uint64_t* words, size_t count) {
   return overflowed;
 }
 
-}  // namespace
-
+/// Whether summing `listed` panel rows one by one beats tables for a `rows` x `columns` matrix.
+/// It looks at the data alone, never at timing, so that results are reproducible.
 bool lists_are_cheaper(size_t listed, size_t rows, size_t columns) {
   // Measured: a listed row costs as much as 5 table rows, and building tables as much as 16 rows.
   return listed * 5 < (rows + 16) * columns;
 }
 
+Field& place_of_field(Fields& fields, rbm_layer side, const CoarseWeights* coarse) {
+  return coarse ? fields.coarse : fields.full[side];
+}
+
+/// The chains of a tile that are copies of one chain.
+struct Family {
+  size_t number, first, count;  ///< within the tile
+  size_t parent;                ///< within the origin
+};
+
+template <class Body>
+void for_families(const Chains& chains, const Tile& tile, const Body& body) {
+  Family family{0, 0, 0, tile.first / chains.copies};
+  for (; family.first < tile.count; ++family.number, ++family.parent) {
+    family.count =
+        std::min(tile.count, (family.parent + 1) * chains.copies - tile.first) - family.first;
+    body(family);
+    family.first += family.count;
+  }
+}
+
+size_t family_count(const Chains& chains, const Tile& tile) {
+  return (tile.first + tile.count - 1) / chains.copies - tile.first / chains.copies + 1;
+}
+
+/// The origin's tiles that hold the parents of a tile's chains.
+std::span<const Tile> parent_tiles(const Chains& chains, const Tile& tile) {
+  return {&chains.origin->tile_of(tile.first / chains.copies),
+          &chains.origin->tile_of((tile.first + tile.count - 1) / chains.copies) + 1};
+}
+
+bool parents_have_field(const Chains& chains, const Tile& tile, const Parameters& parameters) {
+  return chains.origin && keeps_field(*chains.origin, RBM_HIDDEN) &&
+         std::ranges::all_of(parent_tiles(chains, tile), [&](const Tile& from) {
+           return from.fields.full[RBM_HIDDEN].is_from(parameters, from.states[RBM_VISIBLE]);
+         });
+}
+
+}  // namespace
+
 void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists) {
-  if (lists.offsets.size() < listed + kPanel) lists.offsets.resize(2 * listed + kPanel);
-  if (lists.bounds.size() <= 2 * bits.rows) lists.bounds.resize(2 * bits.rows + 1);
+  lists.make_room(bits.rows, listed);
   kernels().list_bits(bits, before, lists);
 }
 
@@ -52,20 +91,40 @@ bool keeps_field(const Chains& chains, rbm_layer side) {
          chains.size() * panel_count(chains.columns(side)) * kPanel <= most_values;
 }
 
+bool has_origins_field(const Chains& chains, const Tile& tile, const Parameters& parameters) {
+  return chains.origin && tile.states[RBM_VISIBLE].revision == tile.copied_revision &&
+         chains.origin->visible_revision() == chains.origin_revision &&
+         parents_have_field(chains, tile, parameters);
+}
+
+FieldRows origin_rows(const Chains& chains, const Tile& tile, size_t p) {
+  FieldRows rows;
+  const Tile* from = parent_tiles(chains, tile).data();
+  for_families(chains, tile, [&](const Family& family) {
+    if (family.parent == from->first + from->count) ++from;
+    std::fill_n(
+        &rows[family.first], family.count,
+        from->fields.full[RBM_HIDDEN].values.panel(p) + (family.parent - from->first) * kPanel);
+  });
+  return rows;
+}
+
 FieldJob::FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm_layer side,
-                   const Tempering& tempering)
+                   const Tempering& tempering, const CoarseWeights* coarse)
     : team_(team),
       chains_(chains),
       tile_(tile),
       source_(tile.states[other(side)]),
       parameters_(tempering.parameters()),
-      weights_(tempering.weights(side)),
+      weights_(coarse ? &coarse->pairs() : tempering.weights(side)),
+      summands_(coarse ? Summands::kPairs : Summands::kFloats),
       inner_(chains.columns(other(side))),
       stamp_(tempering.parameters().stamp()),
-      field_(keeps_field(chains, side) ? tile.fields[side] : team.leader().fields[side]) {
+      field_(place_of_field(keeps_field(chains, side) ? tile.fields : team.leader().fields, side,
+                            coarse)) {
+  if (field_.is_from(parameters_, source_)) return;
   bool known = field_.weights_stamp == stamp_;
-  if (known && field_.revision == source_.revision) return;
-  field_.values.reshape(tile.count, chains.columns(side));
+  field_.values.reshape(tile.count, coarse ? weights_->columns() : chains.columns(side));
   field_.weights_stamp = 0;
   if (!known && side == RBM_HIDDEN) known = from_origin_ = adopt_origin();
   if (!source_.packed) {
@@ -92,18 +151,16 @@ FieldJob::FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm
 /// their majority.
 void FieldJob::consider_siblings() {
   Scratch& shared = team_.leader();
-  const size_t families = family(tile_.count - 1) + 1;
+  const size_t families = family_count(chains_, tile_);
   shared.majorities.resize(panel_count(inner_) * families);
   shared.repeated_majorities.resize(source_.bits.size());
-  for (size_t f = 0, first = 0; f < families; ++f) {
-    const size_t count = siblings_from(first);
-    for (size_t p = 0, at = first; at < source_.bits.size(); ++p, at += tile_.count) {
-      const uint64_t common = majority(&source_.bits[at], count);
-      shared.majorities[p * families + f] = common;
-      std::fill_n(&shared.repeated_majorities[at], count, common);
+  for_families(chains_, tile_, [&](const Family& family) {
+    for (size_t p = 0, at = family.first; at < source_.bits.size(); ++p, at += tile_.count) {
+      const uint64_t common = majority(&source_.bits[at], family.count);
+      shared.majorities[p * families + family.number] = common;
+      std::fill_n(&shared.repeated_majorities[at], family.count, common);
     }
-    first += count;
-  }
+  });
   const size_t common = kernels().count_bits(majorities(), nullptr);
   const size_t differing = kernels().count_bits(bits(), shared.repeated_majorities.data());
   if (common + differing >= listed_) return;
@@ -112,53 +169,44 @@ void FieldJob::consider_siblings() {
   listed_ = differing;
 }
 
-size_t FieldJob::family(size_t row) const {
-  return (tile_.first + row) / chains_.copies - tile_.first / chains_.copies;
-}
-
-/// The rows of the tile from `row` to the end of its family.
-size_t FieldJob::siblings_from(size_t row) const {
-  return std::min(tile_.count - row, chains_.copies - (tile_.first + row) % chains_.copies);
-}
-
 Bits FieldJob::majorities() const {
-  const size_t families = family(tile_.count - 1) + 1;
+  const size_t families = family_count(chains_, tile_);
   return {team_.leader().majorities.data(), families, families, inner_};
 }
 
 /// Whether the origin's hidden field can serve as a start. If so, takes over its bits.
 bool FieldJob::adopt_origin() {
-  const Chains* origin = chains_.origin;
-  if (!origin || !keeps_field(*origin, RBM_HIDDEN)) return false;
-  if (!source_.packed && (source_.revision != tile_.copied_revision ||
-                          origin->visible_revision() != chains_.origin_revision)) {
-    return false;
-  }
-  field_.bits.resize(source_.packed ? source_.bits.size() : 0);
   field_.updates = 0;
-  for (size_t i = 0; i < tile_.count; ++i) {
-    const size_t row = (tile_.first + i) / chains_.copies;
-    const Tile& from = origin->tile_of(row);
-    const Field& known = from.fields[RBM_HIDDEN];
-    if (known.weights_stamp != stamp_ || known.revision != from.states[RBM_VISIBLE].revision ||
-        (source_.packed && known.bits.empty())) {
-      return false;
-    }
+  if (!source_.packed) return has_origins_field(chains_, tile_, parameters_);
+  if (!parents_have_field(chains_, tile_, parameters_)) return false;
+  const std::span<const Tile> parents = parent_tiles(chains_, tile_);
+  for (const Tile& from : parents) {
+    const Field& known = from.fields.full[RBM_HIDDEN];
+    if (known.bits.empty()) return false;
     field_.updates = std::max(field_.updates, known.updates);
-    for (size_t to = i, at = row - from.first; to < field_.bits.size(); to += tile_.count) {
-      field_.bits[to] = known.bits[at];
-      at += from.count;
-    }
   }
+  const Tile* from = parents.data();
+  if (chains_.copies == 1) {
+    field_.bits = from->fields.full[RBM_HIDDEN].bits;
+    return true;
+  }
+  field_.bits.resize(source_.bits.size());
+  for_families(chains_, tile_, [&](const Family& family) {
+    if (family.parent == from->first + from->count) ++from;
+    const uint64_t* word = &from->fields.full[RBM_HIDDEN].bits[family.parent - from->first];
+    for (size_t p = 0; p < panel_count(inner_); ++p) {
+      std::fill_n(&field_.bits[p * tile_.count + family.first], family.count,
+                  word[p * from->count]);
+    }
+  });
   return true;
 }
 
 Bits FieldJob::bits() const { return {source_.bits.data(), tile_.count, tile_.count, inner_}; }
 
 size_t FieldJob::operations() const {
-  constexpr size_t kPerUnit = 64;  // the draw or mean that follows
   const size_t rows = method_ == Method::kKeep ? 0 : inner_;
-  return tile_.count * field_.values.columns() * (rows + kPerUnit);
+  return tile_.count * field_.values.columns() * (rows + kOperationsPerUnit);
 }
 
 void FieldJob::begin(Scratch& scratch) const {
@@ -180,7 +228,7 @@ const float* FieldJob::panel_of_weights(size_t p, Scratch& scratch) const {
 
 void FieldJob::compute(size_t p, bool more, Scratch& scratch) const {
   float* out = field_.values.panel(p);
-  const float* panel = panel_of_weights(p, scratch);
+  const float* panel = method_ == Method::kKeep ? nullptr : panel_of_weights(p, scratch);
   const size_t width = field_.values.width(p);
   if (method_ == Method::kDense) {
     multiply_dense({source_.dense.data(), inner_, false}, tile_.count, inner_, panel, width, false,
@@ -188,30 +236,23 @@ void FieldJob::compute(size_t p, bool more, Scratch& scratch) const {
     return;
   }
   if (method_ == Method::kTables) {
-    kernels().sum_tables(bits(), panel, width, false, out);
+    kernels().sum_tables(bits(), panel, width, summands_, out);
     return;
   }
   ListSum sum{&scratch.lists, tile_.count, panel, width, out, method_ != Method::kLists};
-  std::array<const float*, Chains::kTile> starts;
-  // Starts each row from start_of(the first row of its family).
-  const auto start_families = [&](const auto& start_of) {
-    for (size_t i = 0, count = 0; i < tile_.count; i += count) {
-      count = siblings_from(i);
-      std::fill_n(&starts[i], count, start_of(i));
-    }
-    sum.starts = starts.data();
-  };
+  sum.summands = summands_;
+  FieldRows starts;
+  if (from_origin_ || method_ == Method::kSiblings) sum.starts = starts.data();
   if (from_origin_) {
-    start_families([&](size_t i) {
-      const size_t row = (tile_.first + i) / chains_.copies;
-      const Tile& from = chains_.origin->tile_of(row);
-      return from.fields[RBM_HIDDEN].values.panel(p) + (row - from.first) * kPanel;
-    });
+    starts = origin_rows(chains_, tile_, p);
   } else if (method_ == Method::kSiblings) {
     const size_t families = majorities().rows;
     float* common = scratch.buffer(3, families * kPanel);
-    kernels().sum_lists({&scratch.majority_lists, families, panel, width, common});
-    start_families([&](size_t i) { return common + family(i) * kPanel; });
+    kernels().sum_lists(
+        {&scratch.majority_lists, families, panel, width, common, false, nullptr, 0, summands_});
+    for_families(chains_, tile_, [&](const Family& family) {
+      std::fill_n(&starts[family.first], family.count, common + family.number * kPanel);
+    });
   }
   if (method_ == Method::kKeep) {
     for (size_t i = 0; sum.starts && i < tile_.count; ++i)

@@ -5,22 +5,25 @@
 
 namespace rbmkit {
 
-/// Whether summing `listed` panel rows one by one beats tables for a `rows` x `columns` matrix.
-/// It looks at the data alone, never at timing, so that results are reproducible.
-bool lists_are_cheaper(size_t listed, size_t rows, size_t columns);
-
 /// Makes room in `lists` and fills it; `listed` is what count_bits gave.
 void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists);
 
 /// Whether the tiles of `chains` keep their fields into `side` from one call to the next.
 bool keeps_field(const Chains& chains, rbm_layer side);
 
+/// Whether a tile's chains are copies that have not moved, and their origin has its hidden field.
+bool has_origins_field(const Chains& chains, const Tile& tile, const Parameters& parameters);
+
+using FieldRows = std::array<const float*, Chains::kTile>;
+/// For each of a tile's chains, its origin's row in panel p of the hidden field.
+FieldRows origin_rows(const Chains& chains, const Tile& tile, size_t p);
+
 /// One tile's field into a layer.
 class FieldJob {
  public:
-  /// Chooses the method. run() must follow.
+  /// Chooses the method. run() must follow. Given `coarse`, it sums those pairs instead.
   FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm_layer side,
-           const Tempering& tempering);
+           const Tempering& tempering, const CoarseWeights* coarse = nullptr);
 
   /// Computes the field, calling then(p, panel) on each panel while it is in cache, and
   /// also(part, parts) once on each thread.
@@ -62,8 +65,6 @@ class FieldJob {
   void consider_siblings();
   Bits bits() const;
   Bits majorities() const;
-  size_t family(size_t row) const;
-  size_t siblings_from(size_t row) const;
   size_t operations() const;
   void begin(Scratch& scratch) const;
   const float* panel_of_weights(size_t p, Scratch& scratch) const;
@@ -76,6 +77,7 @@ class FieldJob {
   const States& source_;
   const Parameters& parameters_;
   const Panels* weights_;
+  const Summands summands_;
   const size_t inner_;  ///< the other layer's columns
   const uint64_t stamp_;
   Field& field_;

@@ -12,8 +12,6 @@ namespace {
 
 /// Terms that wait for their products, which bounds the memory that any number of chains takes.
 constexpr size_t kMostTerms = 12;
-/// Rows in a piece: few enough to stay in cache from the product to the update.
-constexpr size_t kPieceRows = 16 * kPanel;
 
 }  // namespace
 
@@ -48,10 +46,12 @@ struct Gradient::Parts {
   }
 
   /// out = `start` (null: zero) plus the waiting terms' products. `start` may be `out`.
-  void form(size_t p, size_t first, size_t count, const float* start, float* out) const {
+  void form(size_t p, size_t first, size_t count, const float* start, float* out,
+            Scratch& scratch) const {
     if (start && start != out) std::copy_n(start, count * kPanel, out);
     if (!start && waiting == 0) std::fill_n(out, count * kPanel, 0.0F);
-    for (size_t t = 0; t < waiting; ++t) terms[t].multiply(p, first, count, start || t > 0, out);
+    for (size_t t = 0; t < waiting; ++t)
+      terms[t].multiply(p, first, count, start || t > 0, out, scratch);
   }
 };
 
@@ -123,9 +123,9 @@ void Gradient::flush() {
   if (parts.has_total && parts.waiting == 0) return;
   Panels& weights = parts.total->change_weights();
   parts.for_pieces(engine_, *engine_.workspace_,
-                   [&](size_t p, size_t first, size_t count, Scratch&) {
+                   [&](size_t p, size_t first, size_t count, Scratch& scratch) {
                      float* piece = weights.panel(p) + first * kPanel;
-                     parts.form(p, first, count, parts.has_total ? piece : nullptr, piece);
+                     parts.form(p, first, count, parts.has_total ? piece : nullptr, piece, scratch);
                    });
   for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
     if (!parts.has_total) std::ranges::fill(parts.total->change_values(side), 0.0F);
@@ -185,7 +185,7 @@ void Gradient::for_each_piece(PieceUser& user) {
           return;
         }
         float* piece = scratch.buffer(0, count * kPanel);
-        parts.form(p, first, count, held, piece);
+        parts.form(p, first, count, held, piece, scratch);
         user.use({p, first, count, piece});
       });
 }

@@ -17,7 +17,6 @@ uint64_t fresh_stamp() {
 /// them.
 template <class Body>
 void for_each_panel(Pool& pool, const Panels& matrix, const Body& body) {
-  constexpr size_t kValuesPerThread = 32768;
   const size_t panels = matrix.panels();
   const size_t parts =
       std::min({pool.threads(), panels, matrix.all().size() / kValuesPerThread + 1});

@@ -14,6 +14,9 @@ namespace rbmkit {
 
 class Pool;
 
+/// The fewest weights in a pass over them that repay another thread.
+inline constexpr size_t kValuesPerThread = 32768;
+
 /// A value for every parameter of a network: a model, a gradient or an optimiser's moments.
 /// Const methods are thread-safe.
 class Parameters {

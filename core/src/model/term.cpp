@@ -27,7 +27,8 @@ void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm
   }
   hidden_.reshape(rows_, chains.columns(RBM_HIDDEN));
   const size_t panels = panel_count(visible_columns_);
-  if (packed_) transposed_.resize(panels);
+  if (packed_) lists_.resize(panels);
+  grouped_ = packed_ && groups_are_cheaper(tile);
   if (!packed_ && visible_.size() < rows_ * visible_columns_)
     visible_.resize(rows_ * visible_columns_);
 
@@ -41,7 +42,7 @@ void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm
       },
       [&](size_t part, size_t parts) {
         for (size_t p = panels * part / parts; packed_ && p < panels * (part + 1) / parts; ++p) {
-          transpose_panel(source, p);
+          list_panel(source, p);
           if (!fused[RBM_VISIBLE]) continue;
           kernels().add_column_sums(&tile.states[RBM_VISIBLE].bits[p * rows_], rows_,
                                     weights.data(), std::min(kPanel, visible_columns_ - p * kPanel),
@@ -56,17 +57,28 @@ void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm
   }
 }
 
-void Term::transpose_panel(const Source& source, size_t p) {
-  Transposed& out = transposed_[p];
+bool Term::groups_are_cheaper(const Tile& tile) const {
+  const Bits bits{tile.states[RBM_VISIBLE].bits.data(), rows_, rows_, visible_columns_};
+  const size_t table_rows = (visible_columns_ + kPieceRows - 1) / kPieceRows * table_size();
+  // Measured: a listed group costs 4/3 of a listed chain, and a row of the tables twice as much.
+  return kernels().count_row_groups(bits) * 4 / 3 + 2 * table_rows <
+         kernels().count_bits(bits, nullptr);
+}
+
+void Term::list_panel(const Source& source, size_t p) {
+  alignas(64) std::array<uint64_t, Chains::kTile> transposed;
   const uint64_t* words = &source.tile.states[RBM_VISIBLE].bits[p * rows_];
   for (size_t first = 0; first < rows_; first += 64) {
-    kernels().transpose_bits(words + first, std::min<size_t>(64, rows_ - first), &out.words[first]);
+    kernels().transpose_bits(words + first, std::min<size_t>(64, rows_ - first),
+                             &transposed[first]);
   }
-  const Bits bits{out.words.data(), 64, std::min(kPanel, visible_columns_ - p * kPanel), rows_};
-  const size_t on = kernels().count_bits(bits, nullptr);
-  // Lists do better here than for fields: the panel that they index fits the first-level cache.
-  out.listed = lists_are_cheaper(on * 2 / 3, bits.rows, rows_);
-  if (out.listed) make_lists(bits, nullptr, on, out.lists);
+  const Bits bits{transposed.data(), 64, std::min(kPanel, visible_columns_ - p * kPanel), rows_};
+  if (grouped_) {
+    lists_[p].make_room(bits.rows, kernels().count_row_groups({words, rows_, rows_, bits.rows}));
+    kernels().list_groups(bits, lists_[p]);
+  } else {
+    make_lists(bits, nullptr, kernels().count_bits(bits, nullptr), lists_[p]);
+  }
 }
 
 /// A layer's statistics for some chains: at its states, or averaged over it given `field`.
@@ -82,10 +94,7 @@ void Term::take_chunk(const Source& source, rbm_layer side, const Panels* field,
     source.chains.read(source.tile, side, first, count, out);
     layer.add_energy_gradient(values, out, count, &weights[first], nullptr, false, sums);
   } else {
-    const uint8_t* clamps = nullptr;
-    if (side == RBM_VISIBLE && !source.chains.clamped.empty()) {
-      clamps = &source.chains.clamped[(source.tile.first + first) * layer.variables()];
-    }
+    const uint8_t* clamps = source.chains.clamps(source.tile, side, first);
     float* input = scratch.buffer(1, count * columns);
     field->read(first, count, input);
     layer.mean(values, input, count, out);
@@ -104,21 +113,22 @@ void Term::take_chunk(const Source& source, rbm_layer side, const Panels* field,
   hidden_.write(first, count, out);
 }
 
-void Term::multiply(size_t p, size_t first, size_t count, bool accumulate, float* out) const {
+void Term::multiply(size_t p, size_t first, size_t count, bool accumulate, float* out,
+                    Scratch& scratch) const {
   if (!packed_) {
     multiply_dense({&visible_[first], visible_columns_, true}, count, rows_, hidden_.panel(p),
                    hidden_.width(p), accumulate, out);
     return;
   }
+  const float* summands = hidden_.panel(p);
+  if (grouped_) {
+    float* tables = scratch.buffer(1, table_size() * kPanel);
+    kernels().tabulate_groups(summands, rows_, tables);
+    summands = tables;
+  }
   for (size_t done = 0; done < count; done += kPanel, out += kPanel * kPanel) {
-    const Transposed& part = transposed_[(first + done) / kPanel];
-    const size_t rows = std::min(kPanel, count - done);
-    if (part.listed) {
-      kernels().sum_lists({&part.lists, rows, hidden_.panel(p), hidden_.width(p), out, accumulate});
-    } else {
-      kernels().sum_tables({part.words.data(), 64, rows, rows_}, hidden_.panel(p), hidden_.width(p),
-                           accumulate, out);
-    }
+    kernels().sum_lists({&lists_[(first + done) / kPanel], std::min(kPanel, count - done), summands,
+                         hidden_.width(p), out, accumulate});
   }
 }
 

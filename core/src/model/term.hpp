@@ -5,6 +5,9 @@
 
 namespace rbmkit {
 
+/// Rows of the weights in a piece: few enough to stay in cache from the product to the update.
+inline constexpr size_t kPieceRows = 16 * kPanel;
+
 /// The statistics of up to a tile of weighted chains. The weights' part is kept as two factors,
 /// visible' * hidden, where `hidden` carries the chains' weights.
 class Term {
@@ -13,7 +16,8 @@ class Term {
                const Tempering& tempering);
 
   /// out (+)= rows [first, first + count) of the product's panel p. `first` starts a panel.
-  void multiply(size_t p, size_t first, size_t count, bool accumulate, float* out) const;
+  void multiply(size_t p, size_t first, size_t count, bool accumulate, float* out,
+                Scratch& scratch) const;
   /// Adds the unit tensors' part of a layer to `to`.
   void add_values(rbm_layer side, std::vector<double>& to) const;
   /// Adds the weighted sum of the hidden means to `to`.
@@ -23,20 +27,18 @@ class Term {
 
  private:
   struct Source;
-  /// Which chains have each of 64 visible columns on.
-  struct Transposed {
-    alignas(64) std::array<uint64_t, Chains::kTile> words;
-    Lists lists;
-    bool listed = false;
-  };
 
-  void transpose_panel(const Source& source, size_t p);
+  size_t table_size() const { return (rows_ + kGroup - 1) / kGroup * kEntries; }
+  bool groups_are_cheaper(const Tile& tile) const;
+  void list_panel(const Source& source, size_t p);
   void take_chunk(const Source& source, rbm_layer side, const Panels* field, size_t first,
                   size_t count, Scratch& scratch);
 
   size_t rows_ = 0, visible_columns_ = 0;
   bool packed_ = false, hidden_is_logistic_ = false;
-  std::vector<Transposed> transposed_;
+  /// Per visible panel and column, the chains that have it on, or else their groups of four.
+  std::vector<Lists> lists_;
+  bool grouped_ = false;
   Aligned<float> visible_;
   Panels hidden_;
   /// Per layer, a set of sums for each chunk, so that threads share nothing and order is fixed.

@@ -4,19 +4,22 @@
 #include <atomic>
 
 #include "compute/kernels.hpp"
+#include "model/coarse.hpp"
 #include "model/engine.hpp"
 
 namespace rbmkit {
 
 /// Chains in one call of a unit type.
 inline constexpr size_t kChunk = 16;
+/// The cost of one unit's draw or mean, in additions of one float.
+inline constexpr size_t kOperationsPerUnit = 64;
 
 /// One thread's buffers. They only grow, so a steady run allocates nothing.
 struct alignas(64) Scratch {
   Lists lists, majority_lists;
   /// The most common bits among copies of one chain: once per family, and repeated for each copy.
   std::vector<uint64_t> majorities, repeated_majorities;
-  std::array<Field, 2> fields;  ///< lent to tiles that are too many to keep their own
+  Fields fields;  ///< lent to tiles that are too many to keep their own
   std::array<Aligned<float>, 4> floats;
   std::vector<double> sums;
   std::vector<uint64_t> words;
@@ -39,12 +42,14 @@ class Tempering {
 
   void prepare(Engine& engine, const Chains& chains, const Target& target);
   /// Readies the weights for fields into `side`. Call it before any threads start.
-  void need(Engine& engine, rbm_layer side, bool only_once = false) {
-    const bool on_the_spot = side == RBM_VISIBLE && only_once && parameters_->claim_first_use();
-    weights_[side] =
-        on_the_spot ? nullptr : &parameters_->weights_into(side, engine.context().pool);
+  void need(Engine& engine, rbm_layer side) {
+    weights_[side] = &parameters_->weights_into(side, engine.context().pool);
   }
+  /// As need(), for fields that serve only to draw the visible layer `sweeps` times.
+  void need_for_visible_draws(Engine& engine, const Chains& chains, size_t sweeps);
 
+  /// Null unless need_for_visible_draws() found them worth making.
+  const CoarseWeights* coarse() const { return use_coarse_ ? &coarse_ : nullptr; }
   const Parameters& parameters() const { return *parameters_; }
   /// Null where each panel is to be transposed as it is used.
   const Panels* weights(rbm_layer side) const { return weights_[side]; }
@@ -63,6 +68,8 @@ class Tempering {
  private:
   const Parameters* parameters_ = nullptr;
   std::array<const Panels*, 2> weights_{};
+  CoarseWeights coarse_;
+  bool use_coarse_ = false;
   std::vector<Run> runs_;
   std::vector<float> values_;
 };
@@ -70,7 +77,6 @@ class Tempering {
 struct Workspace {
   std::vector<Scratch> scratch;  ///< one per thread
   Tempering tempering;
-  std::vector<uint64_t> ids;
   std::vector<size_t> rows;
 };
 
@@ -93,9 +99,8 @@ class Team {
   /// values.
   template <class Body>
   void for_chunks(const Tile& tile, size_t columns, const Body& body) const {
-    constexpr size_t kOperationsPerValue = 64;
     const size_t chunks = (tile.count + kChunk - 1) / kChunk;
-    share(chunks, tile.count * columns * kOperationsPerValue,
+    share(chunks, tile.count * columns * kOperationsPerUnit,
           [&](size_t part, size_t parts, Scratch& scratch) {
             for (size_t c = chunks * part / parts; c < chunks * (part + 1) / parts; ++c) {
               body(c * kChunk, std::min(kChunk, tile.count - c * kChunk), scratch);
@@ -112,12 +117,6 @@ class Team {
   size_t size_;
 };
 
-/// The operations in one chain's field and draws, for Team::share.
-inline size_t half_step_operations(const Network& network, rbm_layer side) {
-  constexpr size_t kPerUnit = 64;
-  return network.layer(side).columns() * (network.layer(other(side)).columns() + kPerUnit);
-}
-
 /// Calls body(team, t) for t in [0, tiles). Threads share each tile's panels where that divides
 /// well, since each then keeps to its own part of the weights; otherwise they take whole tiles.
 template <class Body>
@@ -125,7 +124,7 @@ void for_tiles(Engine& engine, Workspace& workspace, size_t tiles, const Body& b
   Pool& pool = engine.context().pool;
   const Network& network = engine.network();
   const auto visit = [&](const Team& team, size_t t) {
-    for (Field& lent : team.leader().fields) lent.weights_stamp = 0;
+    team.leader().fields.forget();
     body(team, t);
   };
   const size_t panels =

@@ -73,6 +73,21 @@ void check_update(const Kernels& simd, std::mt19937& random, int moments, bool c
   CHECK(worst.value < 5e-6);
 }
 
+/// Rows given by address, three to each, draw as copies of them do.
+void check_shared_rows(const Kernels& simd, LogisticPanel in, const std::vector<uint64_t>& ids) {
+  Panels copies(in.rows, kPanel);
+  std::vector<const float*> rows(in.rows);
+  for (size_t i = 0; i < in.rows; ++i) {
+    rows[i] = in.field + i / 3 * kPanel;
+    std::copy_n(rows[i], kPanel, &copies.at(i, 0));
+  }
+  std::vector<uint64_t> shared(in.rows), copied(in.rows);
+  simd.sample_logistic(in, rows.data(), Key{9}, ids.data(), 3, shared.data());
+  in.field = copies.panel(0);
+  simd.sample_logistic(in, nullptr, Key{9}, ids.data(), 3, copied.data());
+  CHECK(shared == copied);
+}
+
 }  // namespace
 
 TEST_CASE("elementwise functions match the standard library's") {
@@ -127,7 +142,8 @@ TEST_CASE("the fused logistic routines match their plain forms") {
         std::vector<uint64_t> drawn(kRows);
         simd.mean_logistic(in, weights.data(), means.panel(0), totals.data());
         simd.add_softplus_sums(in, softplus.data());
-        simd.sample_logistic(in, Key{9}, ids.data(), 3, drawn.data());
+        simd.sample_logistic(in, nullptr, Key{9}, ids.data(), 3, drawn.data());
+        check_shared_rows(simd, in, ids);
         Worst worst;
         for (size_t i = 0; i < kRows; ++i) {
           uint32_t words[64];

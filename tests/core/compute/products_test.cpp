@@ -1,39 +1,10 @@
+#include "bit_matrix.hpp"
 #include "compute/blas.hpp"
-#include "targets.hpp"
 
 using namespace rbmkit;
 using namespace testing;
 
 namespace {
-
-struct BitMatrix {
-  BitMatrix(std::mt19937& random, size_t row_count, size_t column_count, double density)
-      : rows(row_count), columns(column_count), words(panel_count(columns) * rows) {
-    std::bernoulli_distribution on(density);
-    for (size_t i = 0; i < rows; ++i) {
-      for (size_t c = 0; c < columns; ++c)
-        words[c / 64 * rows + i] |= uint64_t{on(random)} << c % 64;
-    }
-  }
-  float at(size_t i, size_t c) const { return (words[c / 64 * rows + i] >> c % 64) & 1; }
-  Bits view() const { return {words.data(), rows, rows, columns}; }
-
-  size_t rows, columns;
-  std::vector<uint64_t> words;
-};
-
-/// What every product computes.
-std::vector<double> plain_product(const BitMatrix& bits, const Panels& weights) {
-  std::vector<double> out(bits.rows * weights.columns());
-  for (size_t i = 0; i < bits.rows; ++i) {
-    for (size_t s = 0; s < bits.columns; ++s) {
-      for (size_t c = 0; bits.at(i, s) != 0 && c < weights.columns(); ++c) {
-        out[i * weights.columns() + c] += weights.at(s, c);
-      }
-    }
-  }
-  return out;
-}
 
 Lists listed(const Kernels& simd, const BitMatrix& bits, const uint64_t* before) {
   Lists lists;
@@ -73,19 +44,30 @@ void check_products(std::mt19937& random, size_t rows, size_t inner, size_t colu
             simd.sum_lists({&on, rows, panel, width, out});
           }) < 1e-6);
     CHECK(error(1, [&](const float* panel, size_t width, float* out) {
-            simd.sum_tables(before.view(), panel, width, false, out);
+            simd.sum_tables(before.view(), panel, width, Summands::kFloats, out);
             simd.sum_lists({&flips, rows, panel, width, out, true});
           }) < 1e-6);
     CHECK(error(2, [&](const float* panel, size_t width, float* out) {
             multiply_dense({dense.data(), inner, false}, rows, inner, panel, width, false, out);
-            simd.sum_tables(bits.view(), panel, width, true, out);
+            simd.sum_lists({&on, rows, panel, width, out, true});
+          }) < 1e-6);
+    CHECK(error(1, [&](const float* panel, size_t width, float* out) {
+            simd.sum_tables(bits.view(), panel, width, Summands::kFloats, out);
+          }) < 1e-6);
+    Lists groups;
+    groups.make_room(rows, rows * (inner / kGroup + 1));
+    simd.list_groups(bits.view(), groups);
+    CHECK(error(1, [&](const float* panel, size_t width, float* out) {
+            Aligned<float> tables((inner / kGroup + 1) * kEntries * kPanel, NAN);
+            simd.tabulate_groups(panel, inner, tables.data());
+            simd.sum_lists({&groups, rows, tables.data(), width, out});
           }) < 1e-6);
   });
 }
 
 }  // namespace
 
-TEST_CASE("lists, flips, tables and dense products equal the plain product") {
+TEST_CASE("lists, flips, tables, listed groups and dense products equal the plain product") {
   std::mt19937 random(1);
   for (const double density : {0.0, 0.02, 0.3, 0.9, 1.0}) {
     for (const size_t inner : kAwkwardSizes) {
@@ -131,6 +113,11 @@ TEST_CASE("bits pack, transpose and sum as their matrix does") {
         worst.note(by_column[i], column);
       }
       CHECK(worst.value < 2e-4);
+      // The gradient counts its groups before the transpose, to make room for listing them after.
+      Lists groups;
+      groups.make_room(size, size * size);
+      simd.list_groups({transposed, 64, size, size}, groups);
+      CHECK(simd.count_row_groups(bits.view()) == groups.bounds.back());
     }
   });
 }

@@ -84,7 +84,7 @@ TEST_CASE("fields updated from flips stay within 1e-3 over 100,000 sweeps") {
   size_t updated = 0;
   for (int round = 0; round < 100; ++round) {
     rig.engine.sweep(chains, 1000);
-    updated += chains.tiles[0].fields[RBM_HIDDEN].updates;
+    updated += chains.tiles[0].fields.full[RBM_HIDDEN].updates;
     CHECK(field_error(rig, chains) < 1e-3);
   }
   CHECK(updated > 100);
@@ -118,6 +118,45 @@ TEST_CASE("fields that start from the majority among copies match the plain ones
     rig.engine.repeat(copies, origin, count, Key{1});
     rig.engine.sweep(copies, 1);
     CHECK(field_error(rig, copies) < 1e-3);
+  }
+}
+
+TEST_CASE("shortcuts draw what the plain float field would") {
+  for (const size_t visible : {65, 128, 200, 785}) {
+    for (const size_t count : {1, 7}) {
+      CAPTURE(visible);
+      CAPTURE(count);
+      Rig rig({{"bernoulli", visible}}, {{"bernoulli", 130}}, 1, 2);
+      const Chains origin = rig.draw(150);
+      Chains quick(rig.network), slow(rig.network);
+      rig.engine.keep_hidden_field(origin);
+      for (Chains* chains : {&quick, &slow}) {
+        rig.engine.repeat(*chains, origin, count, Key{1});
+        chains->clamped.resize(chains->size() * visible);
+        for (size_t at = 0; at < chains->clamped.size(); at += 11) chains->clamped[at] = 1;
+      }
+      slow.origin = nullptr;
+      std::vector<float> betas(quick.size(), 1);
+      std::fill_n(&betas[45], 50, 0.5F);
+      const Target target{.betas = betas.data()};
+      std::vector<float> field(slow.size() * visible);
+      for (int sweep = 0; sweep < 2; ++sweep) {
+        rig.engine.sweep(quick, 1, target);
+        rig.engine.sample(slow, RBM_HIDDEN, target);
+        rig.engine.conditional(slow, RBM_VISIBLE, RBM_FIELD, field.data());
+        rig.engine.sample(slow, RBM_VISIBLE, target);
+      }
+      if (count == 1) {
+        CHECK(quick.tiles[0].fields.coarse.weights_stamp != 0);
+        CHECK(slow.tiles[0].fields.coarse.weights_stamp == 0);
+      }
+      size_t differing = 0;
+      for (size_t i = 0; i < quick.size(); ++i) {
+        differing += state_of(quick, RBM_VISIBLE, i) != state_of(slow, RBM_VISIBLE, i);
+      }
+      // Sums in another order round differently, which turns about one draw in a million.
+      CHECK(differing <= 3);
+    }
   }
 }
 
