@@ -69,21 +69,22 @@ class ProductTables {
   uint64_t items() const { return (uint64_t{1} << (units_ - groups_[0].bits)) / kProductRows; }
 
   double item(uint64_t index, Aligned<double>& rows) const {
-    rows.resize(kProductRows * stride_);
+    // An item's rows differ only in the second group's entry, so the later groups multiply once.
+    rows.resize((kProductRows + 1) * stride_);
+    double* shared = &rows[kProductRows * stride_];
+    std::fill_n(shared, stride_, 1.0);
+    double shared_log = 0;
+    uint64_t rest = index * kProductRows >> groups_[1].bits;
+    for (size_t g = 2; g < groups_.size(); rest >>= groups_[g++].bits) {
+      const size_t entry = rest % groups_[g].logs.size();
+      shared_log += groups_[g].logs[entry];
+      multiply(shared, &groups_[g].rows[entry * stride_], shared);
+    }
     std::array<double, kProductRows> logs{};
     for (size_t r = 0; r < kProductRows; ++r) {
-      double* row = &rows[r * stride_];
-      uint64_t rest = index * kProductRows + r;
-      for (size_t g = 1; g < groups_.size(); rest >>= groups_[g++].bits) {
-        const size_t entry = rest % (uint64_t{1} << groups_[g].bits);
-        const double* factors = &groups_[g].rows[entry * stride_];
-        logs[r] += groups_[g].logs[entry];
-        if (g == 1) {
-          std::copy_n(factors, stride_, row);
-        } else {
-          std::transform(row, row + stride_, factors, row, std::multiplies());
-        }
-      }
+      const size_t entry = (index * kProductRows + r) % groups_[1].logs.size();
+      logs[r] = shared_log + groups_[1].logs[entry];
+      multiply(shared, &groups_[1].rows[entry * stride_], &rows[r * stride_]);
     }
     const Group& low = groups_[0];
     return kernels().log_sum_products(rows.data(), logs.data(), low.rows.data(), low.logs.data(),
@@ -103,6 +104,14 @@ class ProductTables {
         units_(network.layer(listed).columns()),
         columns_(network.layer(other(listed)).columns()),
         stride_((columns_ + kProductColumns - 1) / kProductColumns * kProductColumns) {}
+
+  void multiply(const double* a, const double* b, double* out) const {
+    for (size_t c = 0; c < stride_; c += kProductColumns) {
+      std::array<double, kProductColumns> products;  // a whole block, which the compiler vectorises
+      std::transform(a + c, a + c + kProductColumns, b + c, products.begin(), std::multiplies());
+      std::ranges::copy(products, out + c);
+    }
+  }
 
   double bias(size_t column) const { return parameters_->values(other(listed_))[column]; }
   double weight(size_t unit, size_t column) const {
