@@ -16,9 +16,10 @@ import peers
 import sklearn
 import torch
 from command import Job
-from workloads import Race, Workloads, timed
+from workloads import MOST_REPEATS, Race, Workloads, timed
 
 PARTS = ("main", "other", "scaling", "memory", "reading")
+SHORT_RACE_SECONDS = 30  # quick rows are the noisiest, so they are repeated for this long
 
 
 def best_multiply_adds_per_second() -> float:
@@ -43,8 +44,12 @@ def print_races(races: Iterable[Race], repeats: int, only: str, rate: float) -> 
     for race in races:
         if not re.search(only, race.name):
             continue
-        ours, theirs = [], []
-        for _ in range(min(repeats, race.most_repeats)):
+        ours: list[float] = []
+        theirs: list[float] = []
+        start = time.perf_counter()
+        for done in range(race.most_repeats):
+            if done >= repeats and time.perf_counter() - start > SHORT_RACE_SECONDS:
+                break
             ours.append(race.job.seconds())
             theirs.append(race.rival())
             time.sleep(0.3)  # until the peer's idle threads stop spinning
@@ -81,7 +86,7 @@ def main() -> None:
     parser.add_argument("images", nargs="?", type=Path, default=inputs.FASHION, help="an IDX file")
     parser.add_argument("--model", type=Path, help="for AIS; by default one is trained")
     parser.add_argument("--alignment", type=Path, help="aligned FASTA; by default a random one")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="the fewest pairs of runs")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--only", default="", help="a regular expression for the rows' names")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
@@ -89,8 +94,8 @@ def main() -> None:
     for path in (args.images, args.model, args.alignment):
         if path and not path.is_file():
             parser.error(f"there is no file {path}")
-    if args.repeats < 1:
-        parser.error("--repeats must be at least 1")
+    if not 1 <= args.repeats <= MOST_REPEATS:
+        parser.error(f"--repeats must be from 1 to {MOST_REPEATS}")
 
     with tempfile.TemporaryDirectory() as folder:
         work = Workloads(args.build.resolve(), Path(folder), args.images, args.model)

@@ -16,6 +16,7 @@ from command import Job
 from inputs import Rows
 
 AIS_STEPS = 2000
+MOST_REPEATS = 11
 SOURCE = Path(__file__).resolve().parents[2]
 
 
@@ -27,7 +28,7 @@ class Race:
     rival: Callable[[], float]
     must: float = 1
     products: float = 0  # multiply-adds in the dense form of the work
-    most_repeats: int = 100
+    most_repeats: int = MOST_REPEATS
 
 
 def timed(work: Callable[..., object], *arguments: object, **named: object) -> Callable[[], float]:
@@ -99,7 +100,7 @@ class Workloads:
     ) -> Race:
         job = self.sgd_epoch(rows.path, hidden=hidden, batch=batch)
         rival = timed(peers.cd_epoch, rows.values, hidden=hidden, batch=batch)
-        most_repeats = 1 if rows.values.numel() > 2e8 else 100
+        most_repeats = 1 if rows.values.numel() > 2e8 else MOST_REPEATS
         products = 5 * rows.values.numel() * hidden
         return Race(name, job, "PyTorch", rival, products=products, most_repeats=most_repeats)
 
