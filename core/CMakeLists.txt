@@ -31,6 +31,9 @@ if(RBM_SANITIZE MATCHES "undefined")
   set_property(SOURCE src/compute/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
     -fno-sanitize=alignment,null,object-size,pointer-overflow -fno-sanitize-address-use-after-scope)
 endif()
+if(RBM_SANITIZE MATCHES "thread")
+  target_compile_definitions(rbm_compute PRIVATE RBM_PLAIN_THREADS)
+endif()
 
 rbm_add_part(plugin 1 rbm_support Boost::headers ${CMAKE_DL_LIBS})
 

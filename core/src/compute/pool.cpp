@@ -6,10 +6,12 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <thread>
+#include <vector>
 
 #include "compute/blas.hpp"
 
@@ -54,15 +56,22 @@ size_t Pool::threads_used() const {
 
 void Pool::dispatch(size_t parts, const void* body, void (*call)(const void*, size_t)) {
   if (!arena_) arena_ = std::make_unique<Arena>(threads_);
-  arena_->arena.execute([&] {
-    tbb::parallel_for(
-        size_t{0}, parts,
-        [&](size_t part) {
-          arena_->note_thread();
-          call(body, part);
-        },
-        tbb::static_partitioner());
-  });
+  const auto run_part = [&](size_t part) {
+    arena_->note_thread();
+    call(body, part);
+  };
+#ifdef RBM_PLAIN_THREADS
+  // ThreadSanitizer cannot see how a prebuilt oneTBB hands work over, and would call all of it
+  // races.
+  std::vector<std::future<void>> others;
+  for (size_t part = 1; part < parts; ++part)
+    others.push_back(std::async(std::launch::async, run_part, part));
+  run_part(0);
+  for (std::future<void>& other : others) other.get();
+#else
+  arena_->arena.execute(
+      [&] { tbb::parallel_for(size_t{0}, parts, run_part, tbb::static_partitioner()); });
+#endif
 }
 
 Pool::Active::Active(Pool& pool) : manage_blas_(pool.manage_blas_) {

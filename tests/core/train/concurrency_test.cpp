@@ -7,14 +7,18 @@ namespace rbmkit {
 TEST_SUITE_BEGIN("concurrent contexts");
 
 TEST_CASE("contexts that share data and a model run at once, with the results they have alone") {
-  const Table binary = noisy_patterns(300, 70), real = one_factor(300, 70);
-  const NamedTexts options{{"hidden", "70"}, {"epochs", "3"}, {"validation_fraction", "0.1"}};
+  const Table binary = noisy_patterns(250, 260), real = one_factor(250, 260);
+  // Wide enough for each context to share its work between two threads.
+  const NamedTexts options{
+      {"hidden", "200"}, {"batch_size", "100"}, {"epochs", "1"}, {"validation_fraction", "0.1"}};
   const Model initial = Lab().train(binary, options).model;
   const auto job = [&](size_t index) {
     const NamedTexts own{{"estimator", kEstimators[index]}};
     const bool bits = index % 2 == 0;
     return model_to_bytes(
-        Lab().train(bits ? binary : real, options + own, nullptr, bits ? &initial : nullptr).model);
+        Lab(2)
+            .train(bits ? binary : real, options + own, nullptr, bits ? &initial : nullptr)
+            .model);
   };
   std::array<std::future<std::string>, 4> running;
   for (size_t i = 0; i < running.size(); ++i) running[i] = std::async(std::launch::async, job, i);
