@@ -8,9 +8,9 @@
 
 #include "io/read.hpp"
 #include "io/safetensors.hpp"
-#include "io/text.hpp"
 #include "model/model_file.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "data/header.hpp"
 #include "io/table.hpp"
-#include "io/text.hpp"
 #include "support/options.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -8,9 +8,9 @@
 #include <optional>
 
 #include "io/table.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
 #include "support/options.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/text.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

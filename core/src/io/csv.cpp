@@ -7,9 +7,9 @@
 #include "io/csv_layout.hpp"
 #include "io/labels.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
 #include "io/values.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "io/text.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "io/csv_dialect.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/text.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

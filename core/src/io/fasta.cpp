@@ -4,9 +4,9 @@
 
 #include "io/formats.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
 #include "io/values.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "io/formats.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

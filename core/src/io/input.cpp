@@ -11,9 +11,9 @@
 #include <system_error>
 
 #include "io/limits.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
 #include "support/host.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -1,7 +1,7 @@
 #include "io/labels.hpp"
 
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 

@@ -3,8 +3,8 @@
 
 #include "io/array.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -12,8 +12,8 @@
 #include <csignal>
 #include <system_error>
 
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "io/formats.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
 #include "support/memory.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

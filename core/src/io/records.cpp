@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/limits.hpp"
-#include "io/text.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

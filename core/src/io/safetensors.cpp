@@ -10,10 +10,10 @@
 #include "io/input.hpp"
 #include "io/limits.hpp"
 #include "io/output_file.hpp"
-#include "io/text.hpp"
 #include "io/values.hpp"
 #include "support/error.hpp"
 #include "support/memory.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

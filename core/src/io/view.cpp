@@ -4,8 +4,8 @@
 
 #include "io/limits.hpp"
 #include "io/read.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

@@ -10,9 +10,9 @@
 #include "io/formats.hpp"
 #include "io/png.hpp"
 #include "io/sink.hpp"
-#include "io/text.hpp"
 #include "io/values.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

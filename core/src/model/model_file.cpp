@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "data/schema.hpp"
-#include "io/text.hpp"
 #include "model/json.hpp"
 #include "support/error.hpp"
 #include "support/memory.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {

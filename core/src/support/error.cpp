@@ -1,8 +1,11 @@
 #include "support/error.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <new>
+
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {
@@ -39,16 +42,9 @@ rbm_status status_of_exception() noexcept {
 
 std::string quote(std::string_view text) {
   constexpr size_t kLongest = 80;
-  std::string out = "\"";
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (i >= kLongest && (!continues_character(text[i]) || i >= kLongest + 3)) {
-      out += "...";
-      break;
-    }
-    const auto byte = static_cast<unsigned char>(text[i]);
-    out += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, text[i]);
-  }
-  return out + '"';
+  size_t size = std::min(text.size(), kLongest);
+  while (size < std::min(text.size(), kLongest + 3) && continues_character(text[size])) ++size;
+  return fmt::format("\"{}{}\"", printable(text.substr(0, size)), size < text.size() ? "..." : "");
 }
 
 }  // namespace rbmkit

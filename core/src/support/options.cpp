@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace rbmkit {
 namespace {
@@ -12,16 +13,11 @@ namespace {
 // Whole numbers travel as doubles, which hold them exactly up to here.
 constexpr double kLargestInteger = 9007199254740991.0;
 
-std::string trimmed(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return std::string(text.substr(first, text.find_last_not_of(" \t") - first + 1));
-}
+std::string trimmed(std::string_view text) { return std::string(trim(text)); }
 
-double parse_boolean_option(std::string_view owner, const rbm_option& option, std::string value) {
-  for (char& letter : value) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
+double parse_boolean_option(std::string_view owner, const rbm_option& option,
+                            std::string_view text) {
+  const std::string value = lower_case(text);
   if (value == "true" || value == "1" || value == "yes" || value == "on") return 1;
   if (value == "false" || value == "0" || value == "no" || value == "off") return 0;
   invalid("{}: {} must be true or false, not {}.", owner, option.name, quote(value));

@@ -5,8 +5,8 @@
 #include <bit>
 #include <charconv>
 
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "train/settings.hpp"
 #include "train/trainer.hpp"
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "io/output_file.hpp"
-#include "io/text.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "train/checkpoint.hpp"
 #include "train/health.hpp"
 #include "train/monitor.hpp"

@@ -1,4 +1,4 @@
-#include "io/text.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <array>
