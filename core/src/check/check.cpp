@@ -109,7 +109,7 @@ std::vector<float> Suite::noise(std::string_view purpose, size_t count, float li
 OptionList check_options() { return kCheckOptions; }
 
 Result check_plugin(Context& context, const std::string& path, const Options& options) {
-  if (context.host.collective.size() > 1) invalid("check-plugin runs on one machine only.");
+  context.host.collective.require_one_rank("check-plugin");
   if (access(path.c_str(), F_OK) != 0) {
     invalid("{} does not exist.\nName a plugin's .so file.", quote(path));
   }

@@ -156,7 +156,7 @@ struct Kernels {
                           const uint64_t* ids, uint32_t block, uint64_t* out);
   /// Rounds the weights of `count` <= kCoarsePanel units to pairs, in panels of kPanel rows.
   void (*coarsen)(const UnitWeights& units, size_t count, float* pairs, CoarseScale& scale);
-  /// Draws what sample_logistic would from the float field.
+  /// Draws what sample_logistic would from the float field, up to that field's own rounding.
   void (*sample_coarse)(const CoarsePanel& in, Key key, const uint64_t* ids, uint32_t block,
                         uint64_t* out);
   /// out[i] = weights[i] * sigmoid, with zero padding; the column sums are added to `sums`.

@@ -5,6 +5,14 @@
 
 namespace rbmkit {
 
+/// Items [next, end): one of `parts` nearly equal stretches of `count`.
+struct Stretch {
+  Stretch(size_t count, size_t part, size_t parts)
+      : next(count * part / parts), end(count * (part + 1) / parts) {}
+
+  size_t next, end;
+};
+
 /// A context's threads. Callers cut work into items that do not depend on the thread count, so that
 /// results do not either.
 class Pool {

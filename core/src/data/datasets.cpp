@@ -194,10 +194,7 @@ std::unique_ptr<Dataset> Schema::encode(const Table& table, std::vector<float> w
 }
 
 std::string fingerprint(const Dataset& data, const Collective& collective) {
-  std::vector<double> shares(collective.size());
-  shares[collective.rank()] = static_cast<double>(data.rows());
-  collective.sum(std::span(shares));
-
+  const Dealing dealing(collective, data.rows());
   std::vector<uint64_t> bits(data.zero_one() ? words_for(data.columns()) : 0);
   std::vector<float> states(data.columns());
   std::vector<uint8_t> gaps(data.variables());
@@ -206,14 +203,8 @@ std::string fingerprint(const Dataset& data, const Collective& collective) {
   const bool has_gaps = collective.total(data.has_missing() ? 1 : 0) > 0;
   uint64_t sum = 0;
   for (size_t row = 0; row < data.rows(); ++row) {
-    // Rows are dealt in turn to the ranks that still have some.
-    uint64_t global = 0;
-    for (size_t rank = 0; rank < shares.size(); ++rank) {
-      global +=
-          std::min(static_cast<size_t>(shares[rank]), row + (rank < collective.rank() ? 1 : 0));
-    }
     uint64_t hash =
-        absorb(absorb(data.columns(), global), std::bit_cast<uint32_t>(data.weight(row)));
+        absorb(absorb(data.columns(), dealing.id(row)), std::bit_cast<uint32_t>(data.weight(row)));
     if (packed) {
       data.read_bits(row, bits.data());
       hash = absorb_all(hash, bits);

@@ -339,9 +339,6 @@ Schema Schema::fit(const Table& table, std::span<const float> weights, const Opt
   Schema schema;
   schema.header_ = Header::of(table);
   require_same_columns(table, schema.header_, host.collective);
-  if (host.collective.total(static_cast<double>(table.rows())) == 0) {
-    invalid("{} has no rows to train on.", table.source());
-  }
   if (options.has("weight_column")) {
     schema.weight_column_ =
         schema.header_.select("--weight-column", options.text("weight_column"))[0];

@@ -23,7 +23,9 @@ std::string compact_text(const json& value) {
 }
 
 void expect(bool holds, const char* otherwise) {
-  if (!holds) invalid("the model's list of columns is damaged: {}.", otherwise);
+  if (!holds)
+    invalid("the model's list of columns is damaged: {}.\nCopy or save the model again.",
+            otherwise);
 }
 
 size_t count_in(const json& value) {
@@ -171,7 +173,8 @@ Schema Schema::from_json(const std::string& text, const std::vector<VisibleBlock
       schema.shape_.push_back(count_in(side));
     schema.alignment_ = root.value("alignment", false);
   } catch (const json::exception& error) {
-    invalid("the model's list of columns is damaged: {}.", quote(error.what()));
+    invalid("the model's list of columns is damaged: {}.\nCopy or save the model again.",
+            quote(error.what()));
   }
 
   std::vector<size_t> positions;

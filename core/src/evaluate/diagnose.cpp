@@ -175,7 +175,7 @@ class Diagnosis {
 OptionList diagnose_options() { return kDiagnoseOptions; }
 
 Result diagnose(Context& context, const Model& model, const Table& table, const Options& options) {
-  if (context.host.collective.size() > 1) invalid("diagnose runs on one machine only.");
+  context.host.collective.require_one_rank("diagnose");
   if (options.all("estimator").empty()) {
     invalid("diagnose needs an estimator to measure, such as --estimator cd:k=1.");
   }

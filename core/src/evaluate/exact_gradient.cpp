@@ -31,7 +31,9 @@ void add_data_phase(Engine& engine, const Chains& batch, Gradient& out) {
   for (size_t row = 0; row < batch.size(); ++row) {
     if (!has_gaps(batch, row)) continue;
     if (engine.completion_count(batch, row) > kMostGradientCompletions) {
-      invalid("a row has too many missing cells for the exact gradient to sum over them.");
+      invalid(
+          "a row has too many missing cells for the exact gradient to sum over them.\nLeave such "
+          "rows out, or use fewer hidden units.");
     }
     engine.context().host.check_cancelled();
     whole[row] = 0;

@@ -47,13 +47,7 @@ std::vector<double> anneal_gaps(Engine& engine, const Chains& batch, std::span<c
 
 Network with_base(Context& context, const Model& model, const Dataset& data) {
   Network network = model.network;
-  if (!model.has_base) {
-    const ColumnStatistics statistics = column_statistics(context, network.visible(), data);
-    std::vector<float> start(network.visible().value_count());
-    std::vector<float>& base = network.base[RBM_VISIBLE];
-    base = start;
-    network.visible().initialize(&statistics, start.data(), base.data());
-  }
+  if (!model.has_base) network.fit_base(column_statistics(context, network.visible(), data));
   return network;
 }
 

@@ -1,5 +1,6 @@
 #include "evaluate/job.hpp"
 
+#include "io/table.hpp"
 #include "support/error.hpp"
 
 namespace rbmkit {
@@ -9,7 +10,8 @@ std::unique_ptr<Dataset> prepare_rows(Context& context, const Model& model, cons
   double weight = 0;
   for (size_t row = 0; row < data->rows(); ++row) weight += data->weight(row);
   if (context.host.collective.total(weight) == 0) {
-    invalid("the data has no rows to average over. Give at least one, with a weight above zero.");
+    invalid("{} has no rows to average over.\nGive at least one, with a weight above zero.",
+            table.source());
   }
   return data;
 }

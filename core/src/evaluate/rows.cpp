@@ -9,23 +9,8 @@
 
 namespace rbmkit {
 
-Rows::Rows(Engine& engine, const Dataset& data) : engine_(engine), data_(data) {
-  const Collective& collective = engine.context().host.collective;
-  counts_.resize(collective.size());
-  counts_[collective.rank()] = static_cast<double>(data.rows());
-  collective.sum(std::span(counts_));
-  total_ = static_cast<uint64_t>(std::accumulate(counts_.begin(), counts_.end(), 0.0));
-}
-
-uint64_t Rows::id(size_t row) const {
-  // Rows are dealt in rounds, to the ranks that still have some.
-  const size_t rank = engine_.context().host.collective.rank();
-  uint64_t before = 0;
-  for (size_t peer = 0; peer < counts_.size(); ++peer) {
-    before += std::min(static_cast<size_t>(counts_[peer]), peer < rank ? row + 1 : row);
-  }
-  return before;
-}
+Rows::Rows(Engine& engine, const Dataset& data)
+    : engine_(engine), data_(data), dealing_(engine.context().host.collective, data.rows()) {}
 
 double Rows::lot(size_t row, Key key) const {
   return (static_cast<double>(key.with(id(row)).value >> 12) + 0.5) * 0x1p-52;

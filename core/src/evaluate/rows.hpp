@@ -16,8 +16,8 @@ class Rows {
  public:
   Rows(Engine& engine, const Dataset& data);
 
-  uint64_t total() const { return total_; }
-  uint64_t id(size_t row) const;
+  uint64_t total() const { return dealing_.total(); }
+  uint64_t id(size_t row) const { return dealing_.id(row); }
   /// A number in (0, 1) that depends only on `key` and the row's global index.
   double lot(size_t row, Key key) const;
   std::vector<size_t> all() const;
@@ -30,8 +30,7 @@ class Rows {
  private:
   Engine& engine_;
   const Dataset& data_;
-  std::vector<double> counts_;  ///< by rank
-  uint64_t total_ = 0;
+  Dealing dealing_;
 };
 
 bool has_gaps(const Chains& batch, size_t row);

@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "support/error.hpp"
-#include "support/memory.hpp"
 
 namespace rbmkit {
 namespace {
@@ -96,12 +95,6 @@ std::vector<size_t> variables_at(const Schema& schema, const std::vector<size_t>
     variables.push_back(found->second);
   }
   return variables;
-}
-
-TableBuilder output_table(size_t rows, std::vector<Column> columns, ValueType type) {
-  require_memory(static_cast<double>(rows) * static_cast<double>(columns.size() * size_of(type)),
-                 fmt::format("a result of {} x {} values", rows, columns.size()));
-  return {rows, std::move(columns), type};
 }
 
 }  // namespace rbmkit

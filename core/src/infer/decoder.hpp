@@ -37,7 +37,4 @@ class StateDecoder {
 std::vector<size_t> variables_at(const Schema& schema, const std::vector<size_t>& positions,
                                  std::string_view flag);
 
-/// A TableBuilder, unless the table would not fit in memory.
-TableBuilder output_table(size_t rows, std::vector<Column> columns, ValueType type);
-
 }  // namespace rbmkit

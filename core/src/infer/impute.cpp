@@ -104,8 +104,8 @@ class Imputer {
       const bool names = table_.named() || (grown && !columns.back().name.empty());
       columns[c].name = names ? table_.name(c) : "";
     }
-    TableBuilder builder = output_table(table_.rows(), std::move(columns),
-                                        floats ? ValueType::kFloat32 : ValueType::kFloat64);
+    TableBuilder builder(table_.rows(), std::move(columns),
+                         floats ? ValueType::kFloat32 : ValueType::kFloat64);
     if (table_.image() && !grown) builder.set_image(*table_.image());
     if (table_.alignment() && !grown) builder.set_alignment(table_.sequence_names());
 
@@ -213,7 +213,7 @@ void mention_absent_columns(const Matching& matching, const MatchRules& rules, c
 OptionList impute_options() { return kImputeOptions; }
 
 Table impute(Context& context, const Model& model, const Table& table, const Options& options) {
-  require_one_machine(context, "impute");
+  context.host.collective.require_one_rank("impute");
   const bool drawing = options.text("fill") == "draw";
   if (drawing && options.flag("probabilities")) {
     invalid("a draw has no probabilities.\nLeave out --probabilities or --fill draw.");

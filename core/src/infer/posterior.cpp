@@ -127,12 +127,6 @@ class Posterior {
 
 }  // namespace
 
-void require_one_machine(const Context& context, const char* job) {
-  if (context.host.collective.size() > 1) {
-    invalid("{} runs on one machine.\nStart it without mpirun.", job);
-  }
-}
-
 Observed::Observed(Context& context, const Model& model, const Table& table,
                    const MatchRules& rules, bool drawn)
     : matching(*model.schema, table, rules), data(make_dataset(matching, drawn)) {

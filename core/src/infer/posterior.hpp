@@ -16,8 +16,6 @@ inline constexpr rbm_option kGapStepsOption =
 inline constexpr rbm_option kGapChainsOption =
     integer_option("chains", "16", 1, 1e5, "Chains for each row with such gaps");
 
-void require_one_machine(const Context& context, const char* job);
-
 /// A table as a model sees it, with every value checked.
 struct Observed {
   Observed(Context& context, const Model& model, const Table& table, const MatchRules& rules,

@@ -120,8 +120,8 @@ TableBuilder sample_table(const Schema& schema, const StateDecoder& decoder, siz
     columns.push_back(decoder.column(v));
     exact_in_floats = exact_in_floats && !variable.scaled() && variable.values.empty();
   }
-  TableBuilder builder = output_table(count, std::move(columns),
-                                      exact_in_floats ? ValueType::kFloat32 : ValueType::kFloat64);
+  TableBuilder builder(count, std::move(columns),
+                       exact_in_floats ? ValueType::kFloat32 : ValueType::kFloat64);
   if (const auto& shape = schema.shape(); !shape.empty()) {
     builder.set_image({shape[0], shape[1], shape.size() > 2 ? shape[2] : 1});
   }
@@ -135,7 +135,7 @@ OptionList sample_options() { return kSampleOptions; }
 
 Table sample(Context& context, const Model& model, const Table* start, const Options& options) {
   constexpr size_t kUsualCount = 100, kStepsAtOnce = 100;
-  require_one_machine(context, "sample");
+  context.host.collective.require_one_rank("sample");
   const Schema& schema = *model.schema;
   std::optional<Observed> observed;
   if (start) {

@@ -54,7 +54,7 @@ RowOutput RowOutput::make(const Matching& matching, const Options& options,
   const size_t first_result = columns.size();
   columns.insert(columns.end(), results.begin(), results.end());
 
-  RowOutput out{first_result, output_table(table.rows(), std::move(columns),
+  RowOutput out{first_result, TableBuilder(table.rows(), std::move(columns),
                                            first_result > 0 ? ValueType::kFloat64 : type)};
   for (size_t row = 0; sequences && row < table.rows(); ++row) {
     out.builder.set(row, 0, static_cast<double>(row));
@@ -69,7 +69,7 @@ OptionList score_options() { return kScoreOptions; }
 OptionList transform_options() { return kTransformOptions; }
 
 Table score(Context& context, const Model& model, const Table& table, const Options& options) {
-  require_one_machine(context, "score");
+  context.host.collective.require_one_rank("score");
   const Observed observed(context, model, table, {}, true);
   const Dataset& data = *observed.data;
   const Network network = data.has_missing() ? with_base(context, model, data) : model.network;
@@ -110,7 +110,7 @@ Table score(Context& context, const Model& model, const Table& table, const Opti
 }
 
 Table transform(Context& context, const Model& model, const Table& table, const Options& options) {
-  require_one_machine(context, "transform");
+  context.host.collective.require_one_rank("transform");
   const Observed observed(context, model, table, {}, false);
   const size_t width = model.network.hidden().columns();
   std::vector<Column> results(width);

@@ -58,11 +58,6 @@ std::string Table::text(size_t row, size_t column) const {
   return number_text(cell, about.single || type() == ValueType::kFloat32);
 }
 
-const uint8_t* Table::bytes(size_t row) const {
-  if (sparse() || type() != ValueType::kUint8) return nullptr;
-  return static_cast<const uint8_t*>(parts_.values) + row * columns();
-}
-
 const Column& Table::described(size_t column) const {
   static const Column kNumbers;
   return column < parts_.described.size() ? parts_.described[column] : kNumbers;

@@ -92,8 +92,6 @@ class Table {
   double value(size_t row, size_t column) const;
   /// The cell's label, or the shortest number that reads back the same; empty for a gap.
   std::string text(size_t row, size_t column) const;
-  /// The row itself if the table is dense and holds bytes, otherwise null.
-  const uint8_t* bytes(size_t row) const;
 
   bool sparse() const { return parts_.row_starts != nullptr; }
   SparseRow sparse_row(size_t row) const;

@@ -123,6 +123,23 @@ class Chains {
   const Network* network_;
 };
 
+/// The chains of a tile that are copies of one chain.
+struct Family {
+  size_t number, first, count;  ///< within the tile
+  size_t parent;                ///< within the origin
+};
+
+template <class Body>
+void for_families(const Chains& chains, const Tile& tile, const Body& body) {
+  Family family{0, 0, 0, tile.first / chains.copies};
+  for (; family.first < tile.count; ++family.number, ++family.parent) {
+    family.count =
+        std::min(tile.count, (family.parent + 1) * chains.copies - tile.first) - family.first;
+    body(family);
+    family.first += family.count;
+  }
+}
+
 /// Copies the columns of the variables flagged in `mask` from `from` to `to`, for `count` samples.
 void copy_flagged(const Layer& layer, const uint8_t* mask, const float* from, size_t count,
                   float* to);

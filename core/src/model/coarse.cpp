@@ -36,7 +36,7 @@ void CoarseWeights::update(const Parameters& parameters, Pool& pool) {
   pool.run(parts, [&](size_t part) {
     Panels& rows = untransposed_[part];
     rows.reshape(kPanel, inner);
-    for (size_t p = panels * part / parts; p < panels * (part + 1) / parts; ++p) {
+    for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) {
       kernels().coarsen(this->units(p), std::min(kCoarsePanel, units - p * kCoarsePanel),
                         rows.panel(0), scales_[p]);
       for (size_t from = 0; from < rows.panels(); ++from) {

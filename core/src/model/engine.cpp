@@ -63,7 +63,7 @@ struct HalfStep {
     const size_t panels = panel_count(layer().columns());
     team.share(panels, tile.count * layer().columns() * kOperationsPerUnit,
                [&](size_t part, size_t parts, Scratch&) {
-                 for (size_t p = panels * part / parts; p < panels * (part + 1) / parts; ++p) {
+                 for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) {
                    const FieldRows rows = origin_rows(chains, tile, p);
                    draw_logistic(p, nullptr,
                                  [&](const LogisticPanel& in, size_t first, auto... rest) {
@@ -164,9 +164,14 @@ void Tempering::prepare(Engine& engine, const Chains& chains, const Target& targ
 void Tempering::need_for_visible_draws(Engine& engine, const Chains& chains, size_t sweeps) {
   constexpr size_t kFewestDraws = 32;  // that repay a pass over the weights
   const Network& network = engine.network();
-  use_coarse_ =
-      chains.size() * sweeps >= kFewestDraws && network.visible().has(RBM_UNIT_LOGISTIC) &&
-      network.hidden().has(RBM_UNIT_ZERO_ONE) && CoarseWeights::suit(parameters_->weights());
+  const bool holds_grey =
+      !chains.clamped.empty() && std::ranges::any_of(chains.tiles, [](const Tile& tile) {
+        return !tile.states[RBM_VISIBLE].packed;
+      });
+  use_coarse_ = !holds_grey && chains.size() * sweeps >= kFewestDraws &&
+                network.visible().has(RBM_UNIT_LOGISTIC) &&
+                network.hidden().has(RBM_UNIT_ZERO_ONE) &&
+                CoarseWeights::suit(parameters_->weights());
   if (use_coarse_) coarse_.update(*parameters_, engine.context().pool);
   weights_[RBM_VISIBLE] = nullptr;
   const bool only_once = sweeps == 1 && chains.tiles.size() == 1 && parameters_->claim_first_use();

@@ -36,10 +36,9 @@ void draw_from_base(Chains& chains, rbm_layer side, Key key, Scratch& scratch) {
     std::fill_n(input, size, 0.0F);
     Draws draws{key, chains.ids.data() + tile.first, tile.count};
     layer.sample(chains.network().base[side].data(), input, draws, drawn);
-    if (side == RBM_VISIBLE && !chains.clamped.empty()) {
+    if (const uint8_t* clamps = chains.clamps(tile, side, 0)) {
       chains.read(tile, side, 0, tile.count, input);
-      copy_flagged(layer, &chains.clamped[tile.first * layer.variables()], input, tile.count,
-                   drawn);
+      copy_flagged(layer, clamps, input, tile.count, drawn);
     }
     chains.write(tile, side, drawn);
   }
@@ -147,6 +146,7 @@ void Engine::load(Chains& out, const Dataset& data, size_t first, size_t count, 
 void Engine::repeat(Chains& out, const Chains& source, size_t copies, Key key) {
   reset_chains(out, source.size() * copies, source.total_count * copies, key,
                [&](size_t i) { return source.ids[i / copies] * copies + i % copies; });
+  out.copies = copies;
   out.total_weight = source.total_weight * static_cast<double>(copies);
   for (Tile& tile : out.tiles) {
     if (copies == 1) {  // then both are cut into the same tiles
@@ -155,17 +155,14 @@ void Engine::repeat(Chains& out, const Chains& source, size_t copies, Key key) {
         tile.states[side].assign(source.tile_of(tile.first).states[side]);
       continue;
     }
-    for (size_t i = 0; i < tile.count;) {
-      const size_t row = (tile.first + i) / copies;
-      const size_t count = std::min(tile.count - i, (row + 1) * copies - tile.first - i);
-      std::fill_n(&out.weights[tile.first + i], count, source.weights[row]);
-      out.assign(tile.first + i, source, row, count);
-      i += count;
-    }
+    for_families(out, tile, [&](const Family& family) {
+      std::fill_n(&out.weights[tile.first + family.first], family.count,
+                  source.weights[family.parent]);
+      out.assign(tile.first + family.first, source, family.parent, family.count);
+    });
   }
   for (Tile& tile : out.tiles) tile.copied_revision = tile.states[RBM_VISIBLE].revision;
   out.origin = &source;
-  out.copies = copies;
   out.origin_revision = source.visible_revision();
 }
 

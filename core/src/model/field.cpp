@@ -43,23 +43,6 @@ Field& place_of_field(Fields& fields, rbm_layer side, const CoarseWeights* coars
   return coarse ? fields.coarse : fields.full[side];
 }
 
-/// The chains of a tile that are copies of one chain.
-struct Family {
-  size_t number, first, count;  ///< within the tile
-  size_t parent;                ///< within the origin
-};
-
-template <class Body>
-void for_families(const Chains& chains, const Tile& tile, const Body& body) {
-  Family family{0, 0, 0, tile.first / chains.copies};
-  for (; family.first < tile.count; ++family.number, ++family.parent) {
-    family.count =
-        std::min(tile.count, (family.parent + 1) * chains.copies - tile.first) - family.first;
-    body(family);
-    family.first += family.count;
-  }
-}
-
 size_t family_count(const Chains& chains, const Tile& tile) {
   return (tile.first + tile.count - 1) / chains.copies - tile.first / chains.copies + 1;
 }

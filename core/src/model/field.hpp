@@ -32,9 +32,8 @@ class FieldJob {
     const size_t panels = field_.values.panels();
     team_.share(panels, operations(), [&](size_t part, size_t parts, Scratch& scratch) {
       begin(scratch);
-      const size_t last = panels * (part + 1) / parts;
-      for (size_t p = panels * part / parts; p < last; ++p) {
-        compute(p, p + 1 < last, scratch);
+      for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) {
+        compute(p, p + 1 < end, scratch);
         then(p, static_cast<const float*>(field_.values.panel(p)));
       }
       also(part, parts);
@@ -47,8 +46,9 @@ class FieldJob {
     return run(then, [](size_t, size_t) {});
   }
   const Panels& run() {
-    if (method_ == Method::kKeep && !from_origin_) return field_.values;
-    return run([](size_t, const float*) {});
+    if (method_ != Method::kKeep || from_origin_) return run([](size_t, const float*) {});
+    finish();
+    return field_.values;
   }
 
  private:

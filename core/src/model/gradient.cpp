@@ -36,8 +36,7 @@ struct Gradient::Parts {
     const Team team(pool, workspace.scratch.data(), pool.threads());
     team.share(shape.panels(), shape.rows() * shape.columns() * (waiting * Chains::kTile / 2 + 16),
                [&](size_t part, size_t parts, Scratch& scratch) {
-                 for (size_t p = shape.panels() * part / parts;
-                      p < shape.panels() * (part + 1) / parts; ++p) {
+                 for (auto [p, end] = Stretch(shape.panels(), part, parts); p < end; ++p) {
                    for (size_t first = 0; first < shape.rows(); first += kPieceRows) {
                      body(p, first, std::min(kPieceRows, shape.rows() - first), scratch);
                    }

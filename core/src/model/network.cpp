@@ -64,6 +64,13 @@ void Network::write(Parameters& to, std::string_view tensor, const float* values
   std::copy_n(values, found->size, to.change_values(side).data() + found->first_value);
 }
 
+std::vector<float> Network::fit_base(const ColumnStatistics& statistics) {
+  std::vector<float> start(visible().value_count());
+  base[RBM_VISIBLE] = start;
+  visible().initialize(&statistics, start.data(), base[RBM_VISIBLE].data());
+  return start;
+}
+
 bool Network::normalizable() const { return tails_are_integrable(*this); }
 
 }  // namespace rbmkit

@@ -31,6 +31,9 @@ struct Network {
   void read(const Parameters& from, std::string_view tensor, float* out) const;
   void write(Parameters& to, std::string_view tensor, const float* values) const;
 
+  /// Makes the visible base model the independent fit. Returns the values to start training from.
+  std::vector<float> fit_base(const ColumnStatistics& statistics);
+
   /// Whether exp(-E) has a finite integral: where both layers have unbounded units, the precision
   /// matrix over them must be positive definite.
   bool normalizable() const;

@@ -21,7 +21,7 @@ void for_each_panel(Pool& pool, const Panels& matrix, const Body& body) {
   const size_t parts =
       std::min({pool.threads(), panels, matrix.all().size() / kValuesPerThread + 1});
   pool.run(parts, [&](size_t part) {
-    for (size_t p = panels * part / parts; p < panels * (part + 1) / parts; ++p) body(p);
+    for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) body(p);
   });
 }
 

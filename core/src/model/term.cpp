@@ -41,7 +41,7 @@ void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm
                                 hidden_.panel(p), &sums_[RBM_HIDDEN][p * kPanel]);
       },
       [&](size_t part, size_t parts) {
-        for (size_t p = panels * part / parts; packed_ && p < panels * (part + 1) / parts; ++p) {
+        for (auto [p, end] = Stretch(panels, part, parts); packed_ && p < end; ++p) {
           list_panel(source, p);
           if (!fused[RBM_VISIBLE]) continue;
           kernels().add_column_sums(&tile.states[RBM_VISIBLE].bits[p * rows_], rows_,

@@ -102,7 +102,7 @@ class Team {
     const size_t chunks = (tile.count + kChunk - 1) / kChunk;
     share(chunks, tile.count * columns * kOperationsPerUnit,
           [&](size_t part, size_t parts, Scratch& scratch) {
-            for (size_t c = chunks * part / parts; c < chunks * (part + 1) / parts; ++c) {
+            for (auto [c, end] = Stretch(chunks, part, parts); c < end; ++c) {
               body(c * kChunk, std::min(kChunk, tile.count - c * kChunk), scratch);
             }
           });

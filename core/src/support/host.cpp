@@ -33,6 +33,28 @@ std::vector<std::string> Collective::gather(const std::string& bytes) const {
   return out;
 }
 
+void Collective::require_one_rank(const char* job) const {
+  if (size() > 1) invalid("{} runs on one machine.\nStart it without mpirun.", job);
+}
+
+Dealing::Dealing(const Collective& collective, size_t own_rows)
+    : rank_(collective.rank()), counts_(collective.size()) {
+  counts_[rank_] = static_cast<double>(own_rows);
+  collective.sum(std::span(counts_));
+}
+
+uint64_t Dealing::total() const {
+  return static_cast<uint64_t>(std::accumulate(counts_.begin(), counts_.end(), 0.0));
+}
+
+uint64_t Dealing::id(size_t own_row) const {
+  uint64_t before = 0;
+  for (size_t peer = 0; peer < counts_.size(); ++peer) {
+    before += std::min(static_cast<size_t>(counts_[peer]), peer < rank_ ? own_row + 1 : own_row);
+  }
+  return before;
+}
+
 void Host::log(rbm_log_level level, const std::string& message) const {
   if (callbacks_.log) callbacks_.log(callbacks_.user_data, level, message.c_str());
 }

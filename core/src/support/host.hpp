@@ -24,6 +24,8 @@ class Collective {
   void sum(std::span<double> values) const { sum(values.data(), values.size(), RBM_FLOAT64); }
   void sum(std::span<uint8_t> values) const { sum(values.data(), values.size(), RBM_UINT8); }
   double total(double value) const;
+  /// Refuses a job that is not divided among ranks, if there are several.
+  void require_one_rank(const char* job) const;
   /// Every rank's bytes, by rank.
   std::vector<std::string> gather(const std::string& bytes) const;
 
@@ -39,6 +41,20 @@ class Collective {
   void sum(void* values, size_t count, int32_t type) const;
 
   rbm_collective supplied_{sizeof(rbm_collective), nullptr, 0, 1, nullptr};
+};
+
+/// Where this rank's rows stand among all ranks'. Rows are dealt in rounds, to the ranks that still
+/// have some. Every rank must construct it.
+class Dealing {
+ public:
+  Dealing(const Collective& collective, size_t own_rows);
+
+  uint64_t total() const;
+  uint64_t id(size_t own_row) const;
+
+ private:
+  size_t rank_;
+  std::vector<double> counts_;
 };
 
 /// The way back to the embedding program: its log, progress display, wish to stop, and peers.

@@ -19,18 +19,9 @@ void shuffle_rows(GlobalRows& rows, Key key) {
 }  // namespace
 
 GlobalRows deal_rows(size_t local_rows, const Collective& collective) {
-  std::vector<double> counts(collective.size());
-  counts[collective.rank()] = static_cast<double>(local_rows);
-  collective.sum(std::span(counts));
-  const auto total = static_cast<size_t>(std::accumulate(counts.begin(), counts.end(), 0.0));
-  GlobalRows rows;
-  rows.reserve(total);
-  for (size_t round = 0; rows.size() < total; ++round) {
-    for (size_t rank = 0; rank < counts.size(); ++rank) {
-      if (static_cast<double>(round) >= counts[rank]) continue;
-      rows.push_back(rank == collective.rank() ? round : kElsewhere);
-    }
-  }
+  const Dealing dealing(collective, local_rows);
+  GlobalRows rows(dealing.total(), kElsewhere);
+  for (size_t row = 0; row < local_rows; ++row) rows[dealing.id(row)] = row;
   return rows;
 }
 

@@ -60,6 +60,7 @@ class RowSubset final : public Dataset {
 
   void read(size_t row, float* out) const override { whole_.read(rows_[row], out); }
   void read_bits(size_t row, uint64_t* out) const override { whole_.read_bits(rows_[row], out); }
+  void prefetch_bits(size_t row) const override { whole_.prefetch_bits(rows_[row]); }
   void read_missing(size_t row, uint8_t* out) const override {
     whole_.read_missing(rows_[row], out);
   }

@@ -131,12 +131,8 @@ void clear_biases(Network& network) {
 }
 
 void fit_independent(Model& model, const ColumnStatistics& statistics, bool start_there) {
-  Network& network = model.network;
-  std::vector<float> start(network.visible().value_count());
-  std::vector<float>& base = network.base[RBM_VISIBLE];
-  std::fill(base.begin(), base.end(), 0.0F);
-  network.visible().initialize(&statistics, start.data(), base.data());
-  if (start_there) network.parameters.change_values(RBM_VISIBLE) = start;
+  const std::vector<float> start = model.network.fit_base(statistics);
+  if (start_there) model.network.parameters.change_values(RBM_VISIBLE) = start;
   model.has_base = true;
 }
 

@@ -24,7 +24,7 @@ std::string snapshot_path(const Options& options, uint64_t updates) {
 /// Finds what would otherwise fail only after the work is done.
 void check_request(const Context& context, const Options& options, bool has_validation) {
   if (options.flag("resume") && !options.has("checkpoint")) {
-    invalid("there is nothing to resume from.\nName the checkpoint's file with \"checkpoint\".");
+    invalid("there is nothing to resume from.\nName the checkpoint's file with --checkpoint.");
   }
   const bool judged = options.has("patience") || options.flag("keep_best");
   if (judged && !has_validation && options.real("validation_fraction") == 0) {

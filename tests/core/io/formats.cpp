@@ -45,7 +45,7 @@ TEST_CASE("arrays become rows in C order, and images keep their shape") {
     CHECK(show(table) == "0|1|2|3|4|5; 6|7|8|9|10|11");
     const ImageShape image = table.image().value_or(ImageShape{});
     CHECK((image.height == 2 && image.width == 3 && image.channels == 1 && image.bytes));
-    CHECK(table.bytes(1)[0] == 6);
+    CHECK(table.type() == ValueType::kUint8);
   }
   CHECK(parse(npy("|u1", "1, 2, 2, 3", counting)).image().value_or(ImageShape{}).channels == 3);
   CHECK_FALSE(
