@@ -77,6 +77,16 @@ TEST_CASE_FIXTURE(Sdk, "arrays of the wrong size are refused before the core rea
   CHECK(refused([](auto&, rbm::Step& step) { step.parameters().write("weights", {1, 2}); }));
 }
 
+TEST_CASE_FIXTURE(Sdk, "copies outlive the replica that they were made from") {
+  const std::string outcome = run([](const rbm::Batch& batch, rbm::Step& step) {
+    auto copies = step.chains_from(step.chains_from(batch).replica(0));
+    const auto reused = step.chains_from(batch);  // frees the replica, which ASan would notice
+    step.advance(copies, 1);
+    CHECK(copies.read(RBM_VISIBLE).n_cols == reused.read(RBM_VISIBLE).n_cols);
+  });
+  CHECK(outcome.empty());
+}
+
 TEST_CASE_FIXTURE(Sdk, "matrices have a column per chain, and agree with the energy's formula") {
   const std::string outcome = run([](const rbm::Batch& batch, rbm::Step& step) {
     CHECK(step.model().tensors() ==

@@ -34,6 +34,13 @@ void rekey(Chains& chains, Key key) {
   }
 }
 
+/// Whether `part` is `chains` or among their replicas, which go when they do.
+bool owns(const Chains& chains, const Chains* part) {
+  return part == &chains || std::ranges::any_of(chains.replicas, [&](const auto& replica) {
+           return replica && owns(*replica, part);
+         });
+}
+
 void make_plugin(std::optional<Instance>& out, const Registry& registry, int32_t kind,
                  const std::string& text) {
   const Spec spec = Spec::parse(text);
@@ -121,7 +128,8 @@ rbmkit::Chains& rbm_step::lend_chains() {
 void rbm_step::take_back(const Chains* chains) {
   for (Loan& loan : loans_) {
     if (loan.chains.get() == chains) loan.lent = false;
-    if (loan.chains->origin == chains && chains != batch) loan.chains->origin = nullptr;
+    if (chains != batch && rbmkit::owns(*chains, loan.chains->origin))
+      loan.chains->origin = nullptr;
   }
 }
 
