@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <set>
 #include <sstream>
 
 #include "errors.hpp"
@@ -37,11 +38,22 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
 }
 
 // CLI11 takes a # for a comment even within quotes, and loses a list that starts on a later line.
-std::string simplified(std::string_view toml) {
+// It also merges neighbouring lines that have one key.
+std::string simplified(std::string_view toml, const std::string& path) {
   if (toml.starts_with("\xEF\xBB\xBF")) toml.remove_prefix(3);
   std::string out;
   bool in_list = false;
+  std::set<std::string> keys;
+  std::string key;
   for (const std::string& line : split(toml, '\n')) {
+    const size_t equals = line.find_first_of("=#");
+    if (!in_list && equals != std::string::npos && line[equals] == '=') {
+      std::istringstream(line.substr(0, equals)) >> key;
+      if (!keys.insert(replaced(key, "-", "_")).second) {
+        refuse("{}: {} is set twice.\nKeep one line; several values go in a [list].",
+               printable(path), printable(key));
+      }
+    }
     char open_quote = 0;
     for (const char letter : line) {
       if (open_quote != 0) {
@@ -58,6 +70,8 @@ std::string simplified(std::string_view toml) {
     }
     out += in_list ? ' ' : '\n';
   }
+  if (in_list)
+    refuse("{}: the list for {} never ends.\nClose it with ].", printable(path), printable(key));
   return out;
 }
 
@@ -147,7 +161,7 @@ void Arguments::take(const Flag& flag, const std::string& value) {
 
 void Arguments::read_config(const std::string& path) {
   constexpr size_t kLargestConfig = 1 << 20;
-  std::istringstream toml(simplified(read_file(path, kLargestConfig)));
+  std::istringstream toml(simplified(read_file(path, kLargestConfig), path));
   CLI::ConfigTOML parser;
   parser.comment('\0');
   std::map<std::string, Texts> read;
@@ -163,14 +177,18 @@ void Arguments::read_config(const std::string& path) {
              advice_for("--" + replaced(item.name, "_", "-")));
     }
     Texts values = item.inputs;
-    if (flag->kind != Flag::kList && flag->kind != Flag::kRepeated) values = {join(values, ",")};
+    if (flag->kind != Flag::kList && flag->kind != Flag::kRepeated) {
+      values = {join(values, ",")};
+    } else if (flag->fallback.empty()) {
+      std::erase(values, "");  // how [] is read
+    }
     if (flag->kind == Flag::kBoolean || flag->kind == Flag::kSwitch) {
       values[0] = true_or_false(values[0], place);
-    } else if (flag->placeholder == "N" || flag->placeholder == "X") {
+    } else if (flag->placeholder == "N" || flag->placeholder == "X" ||
+               flag->placeholder == "SECONDS") {
       values[0] = replaced(values[0], "_", "");  // as in 10_000
     }
-    if (!values.empty() && !read.emplace(flag->name, values).second)
-      refuse("{} is set twice.", place);
+    if (!values.empty()) read.emplace(flag->name, values);
   }
   values_.merge(read);  // keeps what the command line gave
 }

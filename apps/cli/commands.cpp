@@ -8,11 +8,13 @@ namespace cli {
 namespace {
 
 constexpr std::pair<const char*, const char*> kPlaceholders[] = {
-    {"estimator", "SPEC"},          {"sampler", "SPEC"},     {"visible", "SPEC"},
-    {"hidden_type", "SPEC"},        {"plugin_path", "PATH"}, {"weight_file", "FILE"},
-    {"snapshots", "PREFIX"},        {"shape", "HxW"},        {"columns", "COLUMNS"},
-    {"ignore", "COLUMNS"},          {"predict", "COLUMNS"},  {"text_columns", "COLUMNS"},
-    {"checkpoint_every", "SECONDS"}};
+    {"estimator", "SPEC"},   {"sampler", "SPEC"},
+    {"visible", "SPEC"},     {"hidden_type", "SPEC"},
+    {"plugin_path", "PATH"}, {"weight_file", "FILE"},
+    {"snapshots", "PREFIX"}, {"shape", "HxW"},
+    {"columns", "COLUMNS"},  {"ignore", "COLUMNS"},
+    {"predict", "COLUMNS"},  {"text_columns", "A,B"},
+    {"missing", "A,B"},      {"checkpoint_every", "SECONDS"}};
 
 Flag word(const char* name, const char* placeholder, const char* help) {
   return {name, Flag::kPositional, placeholder, help, "", 0, true};
@@ -55,7 +57,10 @@ Flag library_flag(const std::string& group, const Json& option) {
   if (group == "write" && flag.name == "format") flag.name = "output_format";
   if (group == "sample" && flag.name == "count") flag.letter = 'n';
   flag.input = flag.name.ends_with("_file");
-  if (flag.help.ends_with("may be repeated")) flag.kind = Flag::kRepeated;
+  if (option.at("repeatable")) {
+    flag.kind = Flag::kRepeated;
+    flag.help += "; may be repeated";
+  }
   for (const auto& [name, placeholder] : kPlaceholders) {
     if (flag.name == name) flag.placeholder = placeholder;
   }

@@ -8,8 +8,7 @@ namespace {
 
 constexpr rbm_option kContextOptions[] = {
     integer_option("threads", "0", 0, 1024, "threads to use; 0 is one per available core"),
-    text_option("plugin_path", "", nullptr,
-                "a plugin file or a directory of them, searched first; may be repeated"),
+    repeated_option("plugin_path", "", "a plugin file or a directory of them, searched first"),
     boolean_option("manage_blas", "true",
                    "hold OpenBLAS at one thread during calls, which keeps results repeatable"),
     integer_option("seed", "0", 0, kNoLimit,

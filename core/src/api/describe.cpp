@@ -41,6 +41,7 @@ Document describe_options(OptionList options) {
     entry["minimum"] = bound(option.minimum);
     entry["maximum"] = bound(option.maximum);
     entry["choices"] = split(or_empty(option.choices), '|');
+    entry["repeatable"] = is_repeatable(option);
     entry["help"] = or_empty(option.help);
   }
   return list;
@@ -78,7 +79,10 @@ Result describe_table(const Table& table) {
   Document json;
   json["rows"] = table.rows();
   json["named"] = table.named();
-  if (const auto& image = table.image()) json["image_shape"] = {image->height, image->width};
+  if (const auto& image = table.image()) {
+    json["image_shape"] = {image->height, image->width};
+    if (image->channels > 1) json["image_shape"].push_back(image->channels);
+  }
   Document& columns = json["columns"] = Document::array();
   for (size_t column = 0; column < table.columns(); ++column) {
     Document& entry = columns.emplace_back();

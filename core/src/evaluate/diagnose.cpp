@@ -18,7 +18,7 @@ namespace rbmkit {
 namespace {
 
 constexpr std::array kDiagnoseOptions{
-    text_option("estimator", "", nullptr, "An estimator to measure, as a SPEC; give one or more"),
+    repeated_option("estimator", "", "An estimator to measure, as a SPEC; give one or more"),
     text_option("sampler", "gibbs", nullptr, "The sampler that the estimators use, as a SPEC"),
     integer_option("repeats", "", 3, 1e9,
                    "Estimates to take of each; by default 2000, or fewer on large problems"),

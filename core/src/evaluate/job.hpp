@@ -13,7 +13,7 @@ namespace rbmkit {
 // What evaluate() and diagnose() have in common.
 
 inline constexpr rbm_option kSeedOption =
-    integer_option("seed", "0", 0, 0x1p53, "Seed of the random draws");
+    integer_option("seed", "0", 0, kNoLimit, "Seed of the random draws");
 
 /// prepare(), refusing a table in which no row of any machine counts.
 std::unique_ptr<Dataset> prepare_rows(Context& context, const Model& model, const Table& table);

@@ -15,7 +15,7 @@ constexpr rbm_option kImputeOptions[] = {
     text_option("fill", "auto", "auto|mean|draw",
                 "auto: the mean, or the most probable of a few values; mean: also between 0 and 1; "
                 "draw: a random completion"),
-    text_option("predict", "", nullptr, "Fill these columns in every row, whatever they hold"),
+    repeated_option("predict", "", "Fill these columns in every row, whatever they hold"),
     boolean_option("probabilities", "",
                    "Add each category's probability for the columns filled; by default only for "
                    "--predict"),

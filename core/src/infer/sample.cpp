@@ -16,9 +16,9 @@ constexpr rbm_option kSampleOptions[] = {
     integer_option("count", "", 1, 1e12, "Rows to draw; by default 100, or one per start row"),
     integer_option("steps", "1000", 0, 1e12, "Steps of the chain that each row comes from"),
     kSamplerOption,
-    text_option("clamp", "", nullptr,
-                "COLUMNS=VALUE holds columns at a value, and COLUMNS alone at the start rows' "
-                "values; may be repeated"),
+    repeated_option("clamp", "",
+                    "COLUMNS=VALUE holds columns at a value, and COLUMNS alone at the start rows' "
+                    "values"),
     boolean_option("means", "false", "Write the last step's visible means, for smoother pictures"),
     kSeedOption};
 

@@ -24,11 +24,11 @@ constexpr std::array kReadOptions{
     boolean_option("header", "", "Whether the first row names the columns; detected unless given"),
     integer_option("skip_rows", "", 0, kNoLimit,
                    "Lines above the table; title rows are detected unless given"),
-    text_option(
-        "text_columns", "", nullptr,
+    repeated_option(
+        "text_columns", "",
         "Columns to read as text even if they hold numbers: names or positions, with commas"),
-    text_option("missing", "NA,na,N/A,n/a,#N/A,<NA>,NaN,nan,-nan,NAN,NULL,null,?", nullptr,
-                "What marks a gap, besides an empty cell"),
+    repeated_option("missing", "NA,na,N/A,n/a,#N/A,<NA>,NaN,nan,-nan,NAN,NULL,null,?",
+                    "What marks a gap, besides an empty cell"),
     text_option("encoding", "", nullptr,
                 "A text encoding other than UTF-8, UTF-16 or Latin-1, as iconv names it"),
 };

@@ -34,6 +34,13 @@ constexpr rbm_option text_option(const char* name, const char* fallback, const c
   return {sizeof(rbm_option), name, RBM_OPTION_TEXT, fallback, 0, 0, choices, help};
 }
 
+/// Stands for the choices of a text option whose every value counts. It is known by its address.
+inline constexpr char kRepeatable[] = "";
+constexpr rbm_option repeated_option(const char* name, const char* fallback, const char* help) {
+  return text_option(name, fallback, kRepeatable, help);
+}
+inline bool is_repeatable(const rbm_option& option) { return option.choices == kRepeatable; }
+
 /// Values given by name, checked against their declarations. Where a name is repeated the last
 /// value counts, except in all().
 class Options {

@@ -113,11 +113,8 @@ Optimizer::Settings optimizer_settings(const Options& options, const Network& ne
   return settings;
 }
 
-/// Free text with no default, such as a list of columns, counts each time that it is given.
 std::string given_text(const Options& options, const rbm_option& option) {
-  const bool repeatable =
-      option.type == RBM_OPTION_TEXT && !option.choices && !*option.default_value;
-  return repeatable ? join(options.all(option.name), "; ") : options.text(option.name);
+  return is_repeatable(option) ? join(options.all(option.name), "; ") : options.text(option.name);
 }
 
 }  // namespace

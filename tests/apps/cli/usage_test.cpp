@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Workspace, "a config file sets flags, and the command line win
         "\xEF\xBB\xBF# settings\r\nhidden = 3  # few\r\nbatch-size = 1_000\nepochs = 7\n"
         "learning_rate = 2e-2\ncentering = false\nzero_biases = true\n"
         "estimator = \"acd:k=2,l=3\"\nignore = [\n  \"1\", # the first\n  \"2\",\n]\n"
-        "output = 'a#b'\n");
+        "output = 'a#b'\ncolumns = []\ncheckpoint_every = 1_000\n");
   const Json options =
       json("train data.csv --config c.toml --epochs 2 --no-zero-biases")["options"];
   CHECK(options["hidden"] == "3");
@@ -81,7 +81,8 @@ TEST_CASE_FIXTURE(Workspace, "a config file's mistakes are refused") {
       {"hiden = 3", "c.toml: hiden is not a setting"},
       {"[train]\nhidden = 3", "not a top-level key"},
       {"hidden = 3\nepochs = 1\nhidden = 4", "set twice"},
-      {"hidden = 3\nhidden = 4", "hidden"},
+      {"batch_size = 3\nbatch-size = 4", "c.toml: batch-size is set twice"},
+      {"ignore = [\"1\"\nhidden = 3", "c.toml: the list for ignore never ends"},
       {"centering = sometimes", "must be true or false"},
       {"hidden", "hidden"}};
   for (const auto& [toml, message] : cases) {
