@@ -77,8 +77,7 @@ void fuzz_csv(std::string_view bytes) {
   }
   bytes.remove_prefix(1);
   const auto tuned = parse_with(bytes, given);
-  const std::string unused = std::string(bytes.size() + 1, '0');
-  given.emplace_back("missing", "NA," + unused);
+  given.emplace_back("missing", "7.3205080756887729e299");
   const auto plain = parse_with(bytes, given);
   require(tuned.has_value() == plain.has_value(), "both row readers accept it, or neither");
   if (tuned) require_rows(*tuned, *plain, 1);
@@ -133,7 +132,8 @@ std::function<void(std::string_view)> chosen_target() {
   if (name == "model") return fuzz_model;
   if (name == "spec") return fuzz_spec;
   // "any" covers telling formats apart, gzip and encodings.
-  const NamedTexts given = name == "any" ? NamedTexts{} : NamedTexts{{"format", name}};
+  const NamedTexts given =
+      name == "any" ? NamedTexts{} : NamedTexts{{"format", name}, {"missing", "NaN,-1,3"}};
   return [given](std::string_view bytes) { fuzz_table(bytes, given); };
 }
 

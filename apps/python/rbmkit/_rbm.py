@@ -259,7 +259,7 @@ class RBM(Transformer):
 
     @property
     def columns_(self) -> list[dict[str, Any]]:
-        """The visible variables in the model's order, with their unit, labels, mean and scale."""
+        """The visible variables in the model's order, with unit, labels, offset and scale."""
         return list(self._require_fitted().description.json["columns"])
 
     @property

@@ -350,6 +350,11 @@ Schema Schema::fit(const Table& table, std::span<const float> weights, const Opt
   fitter.survey(weights);
   fitter.make_blocks(schema.blocks_, schema.variables_);
   schema.alignment_ = table.alignment();
+  for (const double marker : table.gap_numbers()) {
+    // No table holds an infinity, and what a sparse one leaves out is zero, not a gap.
+    if (std::isfinite(marker) && (marker != 0 || !table.sparse()))
+      schema.gap_numbers_.push_back(marker);
+  }
   if (const auto& image = table.image(); image && schema.blocks_[0].variables == table.columns()) {
     schema.shape_ = {image->height, image->width};
     if (image->channels > 1) schema.shape_.push_back(image->channels);

@@ -99,8 +99,11 @@ Matching::Matching(const Schema& schema, const Table& table, const MatchRules& r
       for (const std::string& label : table.labels(slots_[v])) {
         const auto index = static_cast<double>(translation.by_label.size());
         const bool by_index = as_numbers || (table.boolean(slots_[v]) && variable.labels.empty());
-        translation.by_label.push_back(by_index ? code_of_number(variable, index)
-                                                : code_of_label(variable, label));
+        const double code =
+            by_index ? code_of_number(variable, index) : code_of_label(variable, label);
+        const bool gap =
+            code == kNoCode && marks_gap(schema.gap_numbers(), number_in(label), false);
+        translation.by_label.push_back(gap ? NAN : code);
       }
     }
     if (variable.categories() > 0 || !translation.by_label.empty()) {
@@ -108,6 +111,10 @@ Matching::Matching(const Schema& schema, const Table& table, const MatchRules& r
     }
   }
   slot_count_ = spare_slot;
+  const bool unread = !schema.gap_numbers().empty() && table.gap_numbers() != schema.gap_numbers();
+  for (const size_t slot : slots_) {
+    if (unread && slot < gap_slot && table.labels(slot).empty()) marked_.push_back(slot);
+  }
   find_brightest();
   make_runs();
 }
@@ -153,7 +160,7 @@ Matching::Rule Matching::rule_of(const Variable& variable) const {
 }
 
 void Matching::make_runs() {
-  bool zeros_are_plain = table_.sparse() && translations_.empty();
+  bool zeros_are_plain = table_.sparse() && translations_.empty() && marked_.empty();
   for (size_t v = 0; v < slots_.size(); ++v) {
     const Variable& variable = schema_.variables()[v];
     const Rule rule = rule_of(variable);
@@ -189,6 +196,10 @@ const double* Matching::codes(size_t row) const {
   table_.read(row, out);
   std::fill(out + table_.columns(), out + slot_count_, 0.0);
   out[table_.columns()] = std::numeric_limits<double>::quiet_NaN();
+  for (const size_t column : marked_) {
+    if (marks_gap(schema_.gap_numbers(), out[column], table_.type() == ValueType::kFloat32))
+      out[column] = NAN;
+  }
   for (const Translation& translation : translations_) {
     double& cell = out[translation.column];
     if (std::isnan(cell)) continue;
@@ -211,7 +222,7 @@ void Matching::standardize_floats(const Run& run, float* values) const {
 void Matching::read(size_t row, float* out) const {
   const Run& run = runs_.front();
   if (run.rule != Rule::kReal || run.slot != 0 || run.count != table_.columns() ||
-      runs_.size() > 1 || float_offsets_.empty() || !translations_.empty()) {
+      runs_.size() > 1 || float_offsets_.empty() || !translations_.empty() || !marked_.empty()) {
     return states(codes(row), out);
   }
   table_.read(row, out);

@@ -104,6 +104,8 @@ class Matching {
   /// The same, or empty if rounding cells to floats first would cost a column its precision.
   std::vector<float> float_offsets_, float_factors_;
   std::vector<Translation> translations_;
+  /// The columns of numbers in which the schema's gap_numbers() are still to be found.
+  std::vector<size_t> marked_;
   std::vector<Run> runs_;
   std::vector<size_t> sparse_targets_;
 };

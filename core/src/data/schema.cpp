@@ -171,6 +171,7 @@ Schema Schema::from_json(const std::string& text, const std::vector<VisibleBlock
     schema.binarize_ = static_cast<Binarize>(binarize - kBinarizeNames.begin());
     for (const json& side : root.value("shape", json::array()))
       schema.shape_.push_back(count_in(side));
+    schema.gap_numbers_ = root.value("missing", std::vector<double>());
     schema.alignment_ = root.value("alignment", false);
   } catch (const json::exception& error) {
     invalid("the model's list of columns is damaged: {}.\nCopy or save the model again.",
@@ -205,6 +206,7 @@ std::string Schema::to_json() const {
     root["binarize"] = kBinarizeNames[static_cast<size_t>(binarize_)];
   }
   if (!shape_.empty()) root["shape"] = shape_;
+  if (!gap_numbers_.empty()) root["missing"] = gap_numbers_;
   if (alignment_) root["alignment"] = true;
   for (size_t first = 0, end = 1; first < variables_.size(); first = end++) {
     while (end < variables_.size() && continues_run(variables_[end - 1], variables_[end])) ++end;
@@ -226,7 +228,7 @@ std::string Schema::describe() const {
     std::vector<std::string> labels = variable.labels;
     for (const double value : variable.values) labels.push_back(fmt::format("{}", value));
     if (!labels.empty()) add("labels", labels);
-    if (variable.scaled()) add("mean", variable.offset);
+    if (variable.scaled()) add("offset", variable.offset);
     if (variable.scaled() || variable.intensity) add("scale", variable.scale);
     columns.push_back(column + '}');
   }

@@ -52,7 +52,7 @@ class Schema {
                           const DescribeUnit& describe);
   /// For the model file; alike columns are written once.
   std::string to_json() const;
-  /// For people: a JSON list of {name, unit, labels?, mean?, scale?}, one per visible variable.
+  /// For people: a JSON list of {name, unit, labels?, offset?, scale?}, one per visible variable.
   std::string describe() const;
 
   const std::vector<VisibleBlock>& blocks() const { return blocks_; }
@@ -67,6 +67,8 @@ class Schema {
   std::vector<size_t> data_order() const;
   std::optional<size_t> weight_column() const { return weight_column_; }
   Binarize binarize() const { return binarize_; }
+  /// Numbers that marked gaps in the training data, and so do in any later table.
+  const std::vector<double>& gap_numbers() const { return gap_numbers_; }
   bool alignment() const { return alignment_; }
 
   /// `table`'s rows as visible states, each value checked against its unit's domain. Without
@@ -85,6 +87,7 @@ class Schema {
   std::optional<size_t> weight_column_;
   Binarize binarize_ = Binarize::kThreshold;
   std::vector<size_t> shape_;
+  std::vector<double> gap_numbers_;
   bool alignment_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "io/cell.hpp"
 #include "io/limits.hpp"
 #include "io/values.hpp"
 #include "support/error.hpp"
@@ -127,6 +128,8 @@ class ArrayReader {
     piece.resize(std::min<uint64_t>(bytes.size() / sizeof(Item), rows_ * columns_ - done));
     if (piece.empty()) truncated_array(input_, promised_, done * sizeof(Item) + bytes.size());
     const bool swapped = sizeof(Item) > 1 && layout_.big_endian;
+    const std::vector<double>& markers = reading_.parts.gap_numbers;
+    const bool marked = !markers.empty();
     Stored* out = piece.data();
     for (size_t i = 0, count = piece.size(); i < count; ++i) {
       std::array<char, sizeof(Item)> raw{};
@@ -135,6 +138,13 @@ class ArrayReader {
       Item item{};
       std::memcpy(&item, raw.data(), sizeof(Item));
       const auto number = number_of(item);
+      if constexpr (std::is_floating_point_v<Stored>) {
+        if (marked &&
+            marks_gap(markers, static_cast<double>(number), sizeof(Stored) == sizeof(float))) {
+          out[i] = NAN;
+          continue;
+        }
+      }
       if (!can_store(number)) refuse_value(done + i);
       out[i] = static_cast<Stored>(number);
     }
@@ -202,6 +212,11 @@ void read_array(Reading& reading, const ArrayLayout& layout) {
     return layout.kind == kind && layout.item_size == size;
   };
   if (is('b', 1)) return reader.read<BooleanItem, uint8_t>(ValueType::kUint8);
+  // Bytes cannot hold a gap.
+  const auto is_byte = [](double marker) { return marker >= 0 && marker <= UINT8_MAX; };
+  if (is('u', 1) && std::ranges::any_of(reading.parts.gap_numbers, is_byte)) {
+    return reader.read<uint8_t, float>(ValueType::kFloat32);
+  }
   if (is('u', 1)) return reader.read<uint8_t, uint8_t>(ValueType::kUint8);
   if (is('i', 1)) return reader.read<int8_t, float>(ValueType::kFloat32);
   if (is('u', 2)) return reader.read<uint16_t, float>(ValueType::kFloat32);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 
@@ -83,7 +84,10 @@ std::optional<double> parse_number(std::string_view text) {
   double value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (text.empty() || end != text.end() || std::isnan(value)) return {};
-  return error == std::errc() ? value : INFINITY;
+  if (error == std::errc()) return value;
+  long double wide = 1;  // tells a number that is too small from one that is too large
+  std::from_chars(text.begin(), text.end(), wide);
+  return std::abs(wide) < 1 ? 0 : INFINITY;
 }
 
 bool looks_like_formula(std::string_view text) {
@@ -91,13 +95,20 @@ bool looks_like_formula(std::string_view text) {
   return text.size() > 1 && "=+-@"sv.find(text[0]) != std::string_view::npos && !parse_number(text);
 }
 
+bool marks_gap(std::span<const double> markers, double value, bool single) {
+  return std::any_of(markers.begin(), markers.end(), [&](double marker) {
+    return value == (single && std::abs(marker) <= FLT_MAX ? static_cast<float>(marker) : marker);
+  });
+}
+
 Notation::Notation(const Options& options) : thousands_(options.has("decimal")) {
   if (options.text("decimal") == "comma") use_decimal_comma();
-  gaps_ = split(options.text("missing"), ',');
+  gaps_ = split(
+      options.given("missing") ? join(options.all("missing"), ",") : options.text("missing"), ',');
   std::erase(gaps_, "");
   for (const std::string& gap : gaps_) {
     starts_gap_[static_cast<uint8_t>(gap[0])] = true;
-    numbers_as_gaps_ = numbers_as_gaps_ || local_number(gap);
+    if (const auto number = local_number(gap)) gap_numbers_.push_back(*number);
   }
 }
 
@@ -110,7 +121,7 @@ std::optional<double> Notation::local_number(std::string_view text) const {
 
 Notation::Cell Notation::read(std::string_view text) const {
   if (is_gap(text)) return {Kind::kGap, NAN};
-  if (text.size() == 1 && is_digit(text[0]))
+  if (text.size() == 1 && is_digit(text[0]) && gap_numbers_.empty())
     return {Kind::kNumber, static_cast<double>(text[0] - '0')};
   if (text.size() <= "false"sv.size() && text[0] > '9') {
     const std::string word = lower_case(text);
@@ -118,7 +129,9 @@ Notation::Cell Notation::read(std::string_view text) const {
     if (word == "false"sv || word == "no"sv) return {Kind::kBoolean, 0};
   }
   if (const auto value = local_number(text)) {
-    return {changed_by_reading(text, *value) ? Kind::kDigits : Kind::kNumber, *value};
+    if (changed_by_reading(text, *value)) return {Kind::kDigits, *value};
+    return marks_gap(gap_numbers_, *value, false) ? Cell{Kind::kGap, NAN}
+                                                  : Cell{Kind::kNumber, *value};
   }
   const bool grouped =
       parse_number(in_c_notation(text, '.', true)) || parse_number(in_c_notation(text, ',', true));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ bool looks_like_formula(std::string_view text);
 inline std::string_view unguarded(std::string_view text) {
   return text.substr(text.starts_with('\'') && looks_like_formula(text) ? 1 : 0);
 }
+
+/// Whether a value is one of some numbers that mark gaps, or if `single`, one of them as a float.
+bool marks_gap(std::span<const double> markers, double value, bool single);
 
 /// How a text file spells its cells. Cells are given without surrounding blanks.
 class Notation {
@@ -45,8 +49,8 @@ class Notation {
   void use_decimal_comma() { decimal_ = ','; }
 
   char decimal() const { return decimal_; }
-  /// Whether a number such as -999 marks a gap.
-  bool numbers_as_gaps() const { return numbers_as_gaps_; }
+  /// The numbers, such as -999, that mark a gap however they are spelt.
+  const std::vector<double>& gap_numbers() const { return gap_numbers_; }
 
   bool is_gap(std::string_view text) const {
     return text.empty() || (starts_gap_[static_cast<uint8_t>(text[0])] &&
@@ -61,7 +65,7 @@ class Notation {
   bool thousands_;  // only once the user has said which mark is which
   std::vector<std::string> gaps_;
   std::array<bool, 256> starts_gap_{};
-  bool numbers_as_gaps_ = false;
+  std::vector<double> gap_numbers_;
 };
 
 }  // namespace rbmkit

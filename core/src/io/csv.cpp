@@ -102,7 +102,7 @@ class CsvReader {
   /// it. Returns the row's size, or 0 to leave it to them.
   size_t read_plain_row(std::string_view text) {
     const size_t width = row_.size();
-    if (width == 0 || layout_.notation.numbers_as_gaps()) return 0;
+    if (width == 0 || !layout_.notation.gap_numbers().empty()) return 0;
     // A line end before the last byte stops every scan, and shows whether a CR has its LF.
     const auto ahead = text.substr(0, text.size() - 1);
     if (ahead.find(line_end_) == std::string_view::npos) {

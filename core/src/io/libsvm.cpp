@@ -88,6 +88,7 @@ class LibsvmReader {
 
   double number(std::string_view text, std::string_view column) const {
     const auto value = parse_number(text);
+    if (value && marks_gap(notation_.gap_numbers(), *value, false)) return NAN;
     if (value && std::abs(*value) <= limits::kMagnitude) return *value;
     if (!text.empty() && notation_.is_gap(text)) return NAN;
     invalid("{}, column {}: {} is not a finite number.\n{}.", reading_.place(line_), quote(column),

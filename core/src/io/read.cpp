@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "io/cell.hpp"
 #include "io/formats.hpp"
 #include "io/limits.hpp"
 #include "support/error.hpp"
@@ -54,6 +55,7 @@ void start_text(Input& input, const Options& options) {
 
 Table read_input(Input input, const Options& options, Host& host) {
   Reading reading(input, options, host);
+  reading.parts.gap_numbers = Notation(options).gap_numbers();
   const std::string& format = options.text("format");
   const auto is = [&](std::string_view name, bool (*detect)(std::string_view)) {
     return format.empty() ? detect(input.peek(kFormatHead).substr(0, kFormatHead)) : format == name;

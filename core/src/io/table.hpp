@@ -61,6 +61,7 @@ class Table {
     std::vector<std::shared_ptr<const void>> owners;  ///< keep the pointers above valid
 
     std::vector<Column> described;  ///< the first columns; any others hold numbers
+    std::vector<double> gap_numbers;
     bool named = false;
     int64_t first_number = 1;  ///< a column without a name is called first_number + its index
     bool open_ended = false;
@@ -113,6 +114,8 @@ class Table {
   bool alignment() const { return parts_.alignment; }
   /// One per row, or none.
   const std::vector<std::string>& sequence_names() const { return parts_.sequence_names; }
+  /// Numbers such as -999 that were read as gaps.
+  const std::vector<double>& gap_numbers() const { return parts_.gap_numbers; }
   /// One per row if the host gave them, otherwise null.
   const double* weights() const { return parts_.weights; }
 

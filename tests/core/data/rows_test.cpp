@@ -159,7 +159,7 @@ TEST_CASE("a schema is stored compactly, and damage to it is refused") {
   };
   CHECK(load(text).to_json() == text);
   CHECK(load(text).describe().ends_with(
-      R"({"name":"mass","unit":"gaussian","mean":4.0,"scale":2.0}])"));
+      R"({"name":"mass","unit":"gaussian","offset":4.0,"scale":2.0}])"));
   for (const auto& [from, to] : NamedTexts{{R"("fox")", R"("fox","emu")"},
                                            {R"("first":2)", R"("first":3)"},
                                            {R"("first":2)", R"("first":0)"},
