@@ -184,7 +184,7 @@ std::unique_ptr<Dataset> Schema::encode(const Table& table, std::vector<float> w
   // The rows keep a copy, so that this schema may be moved or dropped.
   auto kept = std::make_shared<const Schema>(*this);
   Matching matching(*kept, table);
-  if (host) mention_unknown_columns(matching, *host);
+  if (host) mention_differences(matching, *host);
   if (weights.empty()) weights = own_weights(table);
   if (const auto column = matching.sources().weights; weights.empty() && column) {
     weights = weights_in_column(table, *column);

@@ -27,8 +27,12 @@ double code_of_number(const Variable& variable, double number) {
   if (std::isinf(number)) return kNoCode;
   if (!variable.labels.empty()) {
     if (variable.boolean) return number == 0 || number == 1 ? number : kNoCode;
-    return index_where(variable.labels,
-                       [&](const auto& label) { return number_in(label) == number; });
+    const auto spells = [&](const auto& label) { return number_in(label) == number; };
+    if (std::ranges::count_if(variable.labels, spells) == 1)
+      return index_where(variable.labels, spells);
+    // Of labels such as 007 and 7, only the plain one would have been read as a number.
+    const std::string plain = number_text(number, false);
+    return index_where(variable.labels, [&](const auto& label) { return label == plain; });
   }
   const auto found = std::lower_bound(variable.values.begin(), variable.values.end(), number);
   if (found == variable.values.end() || *found != number) return kNoCode;
@@ -54,8 +58,7 @@ bool any_code(const double* codes, size_t count, const Condition& holds) {
 }
 
 bool suits_floats(const Variable& variable) {
-  return std::abs(variable.offset) <= 32 * variable.scale &&
-         std::abs(std::log2(variable.scale)) < 60;
+  return variable.near_zero() && std::abs(std::log2(variable.scale)) < 60;
 }
 
 std::string categories_text(const Variable& variable) {
@@ -143,7 +146,18 @@ void Matching::find_brightest() {
       up_to_one += code > 0 && code <= 1;
     }
   }
-  brightest_ = up_to_one > above_one ? 1 : first->scale;
+  // Mostly dim cells do not make a table one of fractions if any cell is bright by the model's
+  // scale.
+  bool fractions = up_to_one > above_one;
+  for (size_t row = 0; fractions && row < table_.rows(); ++row) {
+    const double* all = codes(row);
+    for (size_t v = 0; v < variables.size(); ++v) {
+      const double code = variables[v].intensity ? all[slots_[v]] : 0;
+      fractions = fractions && !(code > 1 && code >= first->scale / 2);
+    }
+  }
+  brightest_ = fractions ? 1 : first->scale;
+  rescaled_ = fractions;
 }
 
 Matching::Rule Matching::rule_of(const Variable& variable) const {

@@ -42,6 +42,10 @@ class Matching {
   size_t columns() const { return columns_; }
   /// The value that stands for full brightness in this table, or 0 if nothing is binarised.
   double brightest() const { return brightest_; }
+  /// Whether that is 1 where the training data's was more.
+  bool rescaled() const { return rescaled_; }
+  /// Whether the table holds byte images, for which every two-valued unit is thresholded.
+  bool binarizes_all() const { return binarize_all_; }
 
   /// The same as states(codes(row)), and quicker for a plain matrix of real numbers.
   void read(size_t row, float* out) const;
@@ -96,7 +100,7 @@ class Matching {
   bool training_;
   size_t columns_ = 0;
   double brightest_ = 0;
-  bool binarize_all_ = false;
+  bool binarize_all_ = false, rescaled_ = false;
   /// Where each variable's code is: at its column, or in the gap or a zero after the last one.
   std::vector<size_t> slots_;
   size_t slot_count_ = 0;
@@ -122,7 +126,7 @@ std::vector<float> weights_in_column(const Table& table, size_t column);
 /// The weights that a host gave with a table, checked; or none.
 std::vector<float> own_weights(const Table& table);
 
-/// Tells the host of columns that the model has never heard of.
-void mention_unknown_columns(const Matching& matching, const Host& host);
+/// Tells the host of columns that the model has never heard of, and of a changed brightness.
+void mention_differences(const Matching& matching, const Host& host);
 
 }  // namespace rbmkit

@@ -2,6 +2,7 @@
 
 #include <rbm/plugin.h>
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <optional>

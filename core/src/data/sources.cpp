@@ -121,7 +121,11 @@ Sources::Sources(const Schema& schema, const Table& table, const MatchRules& rul
   }
 }
 
-void mention_unknown_columns(const Matching& matching, const Host& host) {
+void mention_differences(const Matching& matching, const Host& host) {
+  if (matching.rescaled()) {
+    host.info(fmt::format("{}: brightness is taken to run from 0 to 1, unlike the training data's.",
+                          matching.table().source()));
+  }
   const auto& unknown = matching.sources().unknown;
   if (unknown.empty()) return;
   host.warn(fmt::format("{}: the model was trained without column{} {}, and makes no use of {}.",

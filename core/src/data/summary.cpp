@@ -68,19 +68,27 @@ class RunningSums {
     return out;
   }
 
-  /// A value near each column's mean, without which large values would lose their variance.
+  /// Each column's first cell that has weight. Sums of distances from it keep the variance of large
+  /// values, and give a constant column none.
   std::vector<double> origin;
 
  private:
   std::vector<double> cells_, zeros_, fractions_, least_, greatest_, weight_, first_, second_;
 };
 
-void add_dense_rows(const Table& table, std::span<const float> weights, RunningSums& sums) {
+void choose_origins(const Table& table, std::span<const float> weights, RunningSums& sums) {
+  size_t first = 0;
+  while (first < weights.size() && weights[first] == 0) ++first;
   for (size_t c = 0; c < table.columns(); ++c) {
-    size_t row = 0;
-    while (row < table.rows() && std::isnan(table.value(row, c))) ++row;
-    if (row < table.rows()) sums.origin[c] = table.value(row, c);
+    for (size_t row = first; row < table.rows(); ++row) {
+      if (std::isnan(table.value(row, c)) || (!weights.empty() && weights[row] == 0)) continue;
+      sums.origin[c] = table.value(row, c);
+      break;
+    }
   }
+}
+
+void add_dense_rows(const Table& table, std::span<const float> weights, RunningSums& sums) {
   std::vector<double> cells(table.columns());
   for (size_t row = 0; row < table.rows(); ++row) {
     table.read(row, cells.data());
@@ -127,6 +135,7 @@ void merge_moments(Moments& into, const Moments& other) {
 std::vector<Moments> column_moments(const Table& table, std::span<const float> weights,
                                     const Collective& collective) {
   RunningSums sums(table.columns());
+  choose_origins(table, weights, sums);
   (table.sparse() ? add_sparse_rows : add_dense_rows)(table, weights, sums);
   std::vector<Moments> mine, merged(table.columns());
   for (size_t c = 0; c < table.columns(); ++c) mine.push_back(sums.moments(c));

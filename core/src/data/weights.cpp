@@ -140,9 +140,8 @@ std::vector<float> weights_in_column(const Table& table, size_t column) {
   const bool words = !table.labels(column).empty() && !table.boolean(column);
   std::vector<float> weights(table.rows());
   for (size_t row = 0; row < table.rows(); ++row) {
-    const double value = table.value(row, column);
-    if (words || !is_weight(value))
-      refuse_weight(table.place(row, column), table.text(row, column));
+    const double value = words ? number_in(table.text(row, column)) : table.value(row, column);
+    if (!is_weight(value)) refuse_weight(table.place(row, column), table.text(row, column));
     weights[row] = static_cast<float>(value);
   }
   return weights;

@@ -24,8 +24,11 @@ double share_on(const Variable& variable, double state) {
 
 }  // namespace
 
-StateDecoder::StateDecoder(const Model& model, double brightest)
-    : schema_(*model.schema), visible_(model.network.visible()), brightest_(brightest) {
+StateDecoder::StateDecoder(const Model& model, double brightest, bool all_binarized)
+    : schema_(*model.schema),
+      visible_(model.network.visible()),
+      brightest_(brightest),
+      all_binarized_(all_binarized) {
   size_t column = 0;
   for (const Variable& variable : schema_.variables()) {
     first_columns_.push_back(column);
@@ -51,7 +54,7 @@ double StateDecoder::value(size_t index, const float* states, bool nearest) cons
       return std::abs(a - *own) < std::abs(b - *own);
     });
   }
-  if (variable.two_valued() && (variable.intensity || brightest_ > 1)) {
+  if (variable.two_valued() && (variable.intensity || all_binarized_)) {
     return with_useful_digits(share_on(variable, state) * brightest_, 0.1);
   }
   if (!variable.scaled() && state == std::floor(state)) return state;

@@ -12,8 +12,9 @@ namespace rbmkit {
 /// Turns visible states, or means of them, back into the data's terms. `states` is a whole row.
 class StateDecoder {
  public:
-  /// A binarised unit that is on comes out as `brightest`.
-  StateDecoder(const Model& model, double brightest);
+  /// A binarised unit that is on comes out as `brightest`; with `all_binarized`, so does any
+  /// two-valued one.
+  explicit StateDecoder(const Model& model, double brightest = 1, bool all_binarized = false);
 
   /// The index of a variable's label, or else its number. The mean of a variable with categories
   /// gives the most probable one; so does that of any unit with listed states, if `nearest`.
@@ -30,6 +31,7 @@ class StateDecoder {
   const Schema& schema_;
   const Layer& visible_;
   double brightest_;
+  bool all_binarized_;
   std::vector<size_t> first_columns_;
 };
 

@@ -64,6 +64,13 @@ void admit_labels(const Variable& variable, const Table& table, Filled& filled, 
   }
 }
 
+/// Whether a float holds every digit of what the model may fill in.
+bool fits_floats(const Variable& variable) {
+  return variable.near_zero() && std::ranges::all_of(variable.values, [](double value) {
+           return static_cast<float>(value) == value;
+         });
+}
+
 class Imputer {
  public:
   Imputer(const Model& model, const Observed& observed, const std::vector<size_t>& predicted,
@@ -71,7 +78,8 @@ class Imputer {
       : schema_(*model.schema),
         table_(observed.matching.table()),
         data_(*observed.data),
-        decoder_(model, std::max(observed.matching.brightest(), 1.0)),
+        decoder_(model, std::max(observed.matching.brightest(), 1.0),
+                 observed.matching.binarizes_all()),
         nearest_(options.text("fill") != "mean"),
         gaps_(data_.variables()) {
     std::vector<bool> has_gap(data_.variables());
@@ -97,12 +105,16 @@ class Imputer {
   /// The input's cells, with probabilities for those that are there.
   TableBuilder start(const Matching& matching) const {
     const bool grown = columns_.size() > table_.columns();
-    const bool floats = table_.type() == ValueType::kFloat32 && !grown;
+    bool floats = table_.type() == ValueType::kFloat32 && !grown;
     std::vector<Column> columns = columns_;
     for (size_t c = 0; c < table_.columns(); ++c) {
       columns[c].single = columns[c].single || table_.type() == ValueType::kFloat32;
       const bool names = table_.named() || (grown && !columns.back().name.empty());
       columns[c].name = names ? table_.name(c) : "";
+    }
+    for (const Filled& filled : filled_) {
+      if (!fits_floats(schema_.variables()[filled.variable]))
+        floats = columns[filled.column].single = false;
     }
     TableBuilder builder(table_.rows(), std::move(columns),
                          floats ? ValueType::kFloat32 : ValueType::kFloat64);

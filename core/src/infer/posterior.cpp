@@ -130,7 +130,7 @@ class Posterior {
 Observed::Observed(Context& context, const Model& model, const Table& table,
                    const MatchRules& rules, bool drawn)
     : matching(*model.schema, table, rules), data(make_dataset(matching, drawn)) {
-  mention_unknown_columns(matching, context.host);
+  mention_differences(matching, context.host);
   check_values(model.network.visible(), *data);
 }
 

@@ -148,7 +148,7 @@ Table sample(Context& context, const Model& model, const Table* start, const Opt
   const size_t steps = options.count("steps"), columns = model.network.visible().columns();
   const bool means = options.flag("means");
   const Clamps clamps(context, model, options, start != nullptr);
-  const StateDecoder decoder(model, 1);
+  const StateDecoder decoder(model);
   TableBuilder builder = sample_table(schema, decoder, count);
   const std::vector<size_t> order = schema.data_order();
 

@@ -34,9 +34,9 @@ std::string output_format(const Table& table, const std::string& path, std::stri
   };
   if (among({"csv", "tsv", "npy", "png"})) return ending;
   if (among({"fasta", "fa", "faa", "fas", "afa", "a2m"})) return "fasta";
-  if (among({"xlsx", "xls", "ods", "parquet", "json", "npz",  "h5",
-             "hdf5", "mat", "pt",  "pkl",     "jpg",  "jpeg", "gif",
-             "svg",  "pdf", "zip", "bz2",     "xz",   "zst",  "safetensors"})) {
+  if (among({"xlsx", "xls", "ods", "parquet", "json",        "npz", "h5",  "hdf5",
+             "mat",  "pt",  "pkl", "jpg",     "jpeg",        "gif", "svg", "pdf",
+             "zip",  "bz2", "xz",  "zst",     "safetensors", "idx", "svm", "libsvm"})) {
     invalid("{}: data cannot be written as .{}.\nEnd the name in .csv, .tsv, .npy, .fasta or .png.",
             printable(path), ending);
   }
@@ -66,12 +66,16 @@ void write_delimited(const Table& table, char delimiter, bool terminal, Sink& si
     line += column + 1 < table.columns() ? delimiter : '\n';
   }
   sink.write(line);
+  std::vector<bool> has_label_na(table.columns());
+  for (size_t column = 0; column < table.columns(); ++column) {
+    has_label_na[column] = std::ranges::count(table.labels(column), "NA") > 0;
+  }
   for (size_t row = 0; row < table.rows(); ++row) {
     line.clear();
     for (size_t column = 0; column < table.columns(); ++column) {
       std::string text = table.text(row, column);
       // With empty cells, a row of gaps would read as a blank line.
-      if (text.empty()) text = "NA";
+      if (text.empty() && !has_label_na[column]) text = "NA";
       line += table.labels(column).empty() ? text : cell(std::move(text));
       line += column + 1 < table.columns() ? delimiter : '\n';
     }

@@ -25,7 +25,7 @@ GlobalRows held_out_rows(GlobalRows& rows, const Table& data, double fraction) {
 std::shared_ptr<const Schema> fit_schema(Context& context, const Table& data,
                                          std::vector<float> weights, const GlobalRows& held_out,
                                          const Options& options) {
-  // Held-out rows have no say in the preprocessing.
+  // Held-out rows have no say in means and scales. Their values must still suit the units.
   if (!held_out.empty()) weights.resize(data.rows(), 1);
   for (const size_t row : held_out) {
     if (row != kElsewhere) weights[row] = 0;
