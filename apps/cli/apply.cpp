@@ -17,7 +17,10 @@ using Job = Out (rbm::Context::*)(const rbm::Model&, const rbm::Data&, const rbm
 rbm::Options options_for(const Arguments& arguments, const std::string& group) {
   rbm::Options options = arguments.options(group);
   // Where columns have no names, one copied from the data would pass for a result.
-  const std::string path = arguments.text("output"), format = arguments.text("output_format");
+  const std::string format = arguments.text("output_format");
+  std::string path = arguments.text("output");
+  for (char& letter : path)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   for (const std::string nameless : {"npy", "png"}) {
     const bool chosen =
         format.empty() ? path.ends_with('.' + nameless) || path.ends_with('.' + nameless + ".gz")

@@ -57,7 +57,10 @@ bool is_device(const std::string& path) {
 
 bool same_file(const std::string& input, const std::string& output) {
   std::error_code error;
-  return !is_device(output) && fs::equivalent(input == "-" ? "/dev/stdin" : input, output, error);
+  if (is_device(output)) return false;
+  if (input == "-") return fs::equivalent("/dev/stdin", output, error);
+  return fs::equivalent(input, output, error) ||
+         (output != "-" && destination_of(input) == destination_of(output));
 }
 
 std::string with_ending(const std::string& path, const std::string& ending) {
@@ -112,6 +115,9 @@ void replace_file(const std::string& path, std::string_view bytes) {
   std::string temporary;
   const int descriptor =
       in_place ? open(path.c_str(), O_WRONLY | O_CLOEXEC) : create_beside(destination, temporary);
+  struct stat old {};
+  if (descriptor >= 0 && !in_place && stat(destination.c_str(), &old) == 0)
+    fchmod(descriptor, old.st_mode & 0777);
   int error = descriptor < 0 ? errno : write_all(descriptor, bytes);
   if (error == 0 && !in_place &&
       (fsync(descriptor) != 0 || rename(temporary.c_str(), destination.c_str()) != 0)) {

@@ -9,7 +9,8 @@ namespace cli {
 bool exists(const std::string& path);
 /// Such as /dev/null or a named pipe, which is written in place.
 bool is_device(const std::string& path);
-/// Through any links. "-" is whatever file standard input comes from.
+/// Through any links, and whether or not they exist yet. "-" is whatever file standard input comes
+/// from.
 bool same_file(const std::string& input, const std::string& output);
 /// `path` with `ending`, such as ".csv", in place of its own.
 std::string with_ending(const std::string& path, const std::string& ending);

@@ -71,7 +71,8 @@ void recall(Run& run, const Json& settings) {
     refuse("{} is {}, but was {} for {}.\nPut it back, or choose another directory with -o.", name,
            shown(value), shown(before), printable(run.record_path()));
   }
-  if (run.record.contains("history") && !exists(run.model_path())) {
+  const bool whole = run.record.contains("train_seconds") && run.record.contains("options");
+  if (run.record.contains("history") && !(whole && exists(run.model_path()))) {
     run.record = {{"settings", settings}};
   }
 }

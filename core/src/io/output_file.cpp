@@ -208,18 +208,4 @@ void check_writable(const std::string& path) {
   }
 }
 
-bool same_file(const std::string& a, const std::string& b) {
-  if (a == "-" || b == "-") return false;
-  struct stat first {};
-  struct stat second {};
-  if (stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0) {
-    return S_ISREG(first.st_mode) && same_inode(first, second);
-  }
-  const std::string end_a = follow_links(a);
-  const std::string end_b = follow_links(b);
-  return file_name_of(end_a) == file_name_of(end_b) &&
-         stat(folder_of(end_a).c_str(), &first) == 0 &&
-         stat(folder_of(end_b).c_str(), &second) == 0 && same_inode(first, second);
-}
-
 }  // namespace rbmkit

@@ -34,8 +34,4 @@ void replace_file(const std::string& path, std::string_view bytes);
 /// Throws what OutputFile would throw on opening `path`, and leaves nothing behind.
 void check_writable(const std::string& path);
 
-/// Whether writing to one path would replace the other, whatever links lead there and whether or
-/// not it exists yet. Never true of "-" or a device.
-bool same_file(const std::string& a, const std::string& b);
-
 }  // namespace rbmkit

@@ -177,8 +177,8 @@ Start make_start(Context& context, const Table& data, const Table* validation, c
   std::unique_ptr<Dataset> held;
   if (validation) held = prepare(context, model, *validation);
   if (!held_out.empty()) held = std::make_unique<RowSubset>(*prepared, held_out);
-  return {std::move(model), std::move(prepared), std::move(rows), std::move(held),
-          std::move(statistics.mean)};
+  return {std::move(model),           std::move(prepared), std::move(rows),      std::move(held),
+          std::move(statistics.mean), initial != nullptr,  validation != nullptr};
 }
 
 }  // namespace rbmkit

@@ -14,6 +14,7 @@ struct Start {
   GlobalRows rows;                      ///< those to train on
   std::unique_ptr<Dataset> validation;  ///< null if there is none
   std::vector<double> visible_mean;
+  bool continued, validated;  ///< given an initial model, and validation data
 };
 
 /// `validation`, `initial` and `resumed` may be null. A resumed run keeps its preprocessing, which

@@ -71,6 +71,23 @@ Settings uncentred_if_confined(Settings settings, const Network& network, const 
   return settings;
 }
 
+/// Warns of options that were given but have no effect, and keeps them out of the model's record.
+NamedTexts without_unused(NamedTexts recorded, const Options& options, const Start& start,
+                          const Host& host) {
+  const auto drop = [&](const char* name, const char* because) {
+    if (options.given(name) && options.text(name) != "0")
+      host.warn(fmt::format("{} has no effect with {}.", flag_name(name), because));
+    std::erase_if(recorded, [&](const auto& option) { return option.first == name; });
+  };
+  for (const char* name : {"real_type", "column_type", "columns", "ignore", "binarize",
+                           "standardize", "weight_scale"}) {
+    if (start.continued) drop(name, "--init, which keeps its model's columns and weights");
+  }
+  if (start.validated && options.real("validation_fraction") > 0)
+    drop("validation_fraction", "--validation");
+  return recorded;
+}
+
 /// One training run. Every machine takes the same path through it.
 class Run {
  public:
@@ -156,7 +173,8 @@ Run::Run(Context& context, const Options& options, Start start, RunInputs inputs
         "the initial weights are too large for a model with unbounded units on both layers.\n"
         "Lower --weight-scale.");
   }
-  model_.training = settings_.resolved(options, model_.network, stepper_);
+  model_.training =
+      without_unused(settings_.resolved(options, model_.network, stepper_), options, start_, host_);
   stepper_.hold_biases(settings_.optimizer.zero_biases);
   // With no state to save and nobody to agree with, a long update can be dropped halfway.
   stepper_.allow_cancel(!options.has("checkpoint") && host_.collective.size() == 1);

@@ -75,4 +75,11 @@ TEST_CASE_FIXTURE(Workspace, "a column's scale survives large values and rows wi
   CHECK(first_column(*this)["scale"] == 2);
 }
 
+TEST_CASE_FIXTURE(Workspace, "options that --init overrules are mentioned, and not recorded") {
+  train_quickly();
+  const Outcome outcome = rbm("train data.csv -o more --init m --epochs 1 --ignore 1 --json");
+  CHECK(contains(outcome.err, "--ignore has no effect"));
+  CHECK_FALSE(Json::parse(outcome.out)["options"].contains("ignore"));
+}
+
 }  // namespace testing

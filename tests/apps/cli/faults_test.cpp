@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 
 #include "workspace.hpp"
 
@@ -126,6 +127,19 @@ TEST_CASE_FIXTURE(Workspace, "damaged, newer and unusable models are refused by 
   refuses("eval m data.csv", "format version \"2\"");
   write("m", zero_model({{"hidden", "mystery"}}));
   refuses("eval m data.csv", "\"mystery\"");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a model and its checkpoint cannot be one new file under two names") {
+  refuses("train data.csv -o new --checkpoint ./new", "one file");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a private report stays private when it is replaced") {
+  namespace fs = std::filesystem;
+  train_quickly();
+  const fs::perms own = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(write("page.html", "old"), own);
+  succeeds("report m -o page.html");
+  CHECK(fs::status(path("page.html")).permissions() == own);
 }
 
 }  // namespace testing

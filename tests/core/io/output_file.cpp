@@ -136,18 +136,4 @@ TEST_CASE("temporaries of killed writers do not pile up") {
   CHECK(files_in(scratch) == 1);
 }
 
-TEST_CASE("one file is known under any of its names") {
-  const Scratch scratch;
-  const std::string path = scratch.write("a", "x");
-  REQUIRE(link(path.c_str(), scratch.path("hard").c_str()) == 0);
-  REQUIRE(symlink("later", scratch.path("soft").c_str()) == 0);
-  CHECK(same_file(path, scratch.path("./a")));
-  CHECK(same_file(path, scratch.path("hard")));
-  CHECK(same_file(scratch.path("soft"), scratch.path("./later")));
-  CHECK_FALSE(same_file(path, scratch.write("b", "x")));
-  CHECK_FALSE(same_file(path, scratch.path("later")));
-  CHECK_FALSE(same_file("-", "-"));
-  CHECK_FALSE(same_file("/dev/null", "/dev/null"));
-}
-
 }  // namespace io_test
