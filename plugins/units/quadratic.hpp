@@ -12,7 +12,7 @@ class QuadraticUnit : public rbm::UnitType {
 
   explicit QuadraticUnit(const rbm::Setup& setup)
       : UnitType(setup),
-        learn_sigma_(setup.flag("learn_sigma")),
+        learn_sigma_(setup.boolean("learn_sigma")),
         log_floor_(static_cast<float>(std::log(setup.real("sigma_floor")))) {}
 
   void energy(const Matrix& parameters, const Matrix& states, Matrix& out) const override {

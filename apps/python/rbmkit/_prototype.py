@@ -121,7 +121,7 @@ class Step:
         """The number of steps before this one."""
         return int(self._raw("step_index"))
 
-    def parameters(self) -> dict[str, NDArray[np.float32]]:
+    def model(self) -> dict[str, NDArray[np.float32]]:
         """Copies of the model's tensors, named as in its file; "weights" is visible x hidden."""
         return self._read(self._raw("model"))
 

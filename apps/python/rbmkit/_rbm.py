@@ -16,12 +16,16 @@ from ._tables import Table, fill_frame, is_frame, rows_of
 
 Self = TypeVar("Self", bound="RBM")
 Made = TypeVar("Made", Data, Result)
+Estimator = str | GradientEstimator
 Path = str | os.PathLike[str]
 
 # Neither chains nor Adam's moments survive from one call of partial_fit to the next.
 _STREAMING = {"estimator": "cd:k=5", "optimizer": "sgd", "schedule": "constant", "log_entries": 0}
 # Options that decide the shape and preprocessing of a model, which partial_fit sets only once.
-_SHAPING = {"hidden", "hidden_type", "visible", "column_type", "columns", "ignore", "binarize"}
+_SHAPING = {
+    *("hidden", "hidden_type", "weight_scale", "visible", "real_type", "column_type"),
+    *("columns", "ignore", "binarize", "standardize"),
+}
 
 
 class RBM(Transformer):
@@ -124,7 +128,10 @@ class RBM(Transformer):
         given = {name: getattr(self, name) for name in [*same.split(), "l1", "l2", "binarize"]}
         given.update(hidden=self.n_components, epochs=self.n_iter)
         given.update(estimator=spec_of(self.estimator, context), seed=seed)
-        given.update(self.options or {})
+        for name, value in (self.options or {}).items():
+            if name != "seed" and given.get(name) not in (None, value):
+                raise ValueError(f"options sets {name}, and so does a parameter. Keep one of them.")
+            given[name] = value
         options = {key: value for key, value in given.items() if value is not None}
         if streaming:
             options = {**_STREAMING, **options, "epochs": 1}
@@ -147,19 +154,19 @@ class RBM(Transformer):
 
     # Using a model. Further keywords are the flags of the matching command.
 
-    def transform(self, X: Any) -> NDArray[np.floating[Any]]:
+    def transform(self, X: Any, **options: Any) -> NDArray[np.floating[Any]]:
         """Each row's hidden means, as float32 if X is, and otherwise as float64."""
         table = self._table(X)
-        means = self._run("transform", table, Data(), carry=False)
+        means = self._run("transform", table, Data(), carry=False, **options)
         return means.values(np.float32 if table.dtype == np.float32 else np.float64)
 
     def free_energy(self, X: Any, **options: Any) -> NDArray[np.float64]:
         """Each row's -log p - log Z, so that unusual rows are high."""
         return self._score(X, "free_energy", options)
 
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
+    def score_samples(self, X: Any, **options: Any) -> NDArray[np.float64]:
         """Each row's pseudo-likelihood: the sum over its cells of log p(cell | the others)."""
-        return self._score(X, "pseudo_likelihood", {"pseudo_likelihood": True})
+        return self._score(X, "pseudo_likelihood", {**options, "pseudo_likelihood": True})
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of score_samples: a quick figure for model selection."""
@@ -178,10 +185,12 @@ class RBM(Transformer):
         return float(self.evaluate(X, sample_weight, **options)["log_likelihood"])
 
     def diagnose(
-        self, X: Any, estimators: Sequence[str | GradientEstimator], **options: Any
+        self, X: Any, estimators: Estimator | Sequence[Estimator], **options: Any
     ) -> list[dict[str, Any]]:
         """Each estimator's bias and variance against the exact gradient, with X as one batch."""
         table, context, result = self._table(X), self._context(), Result()
+        if isinstance(estimators, str | GradientEstimator):
+            estimators = [estimators]
         options = {"sampler": self.sampler, **options}
         options["estimator"] = [spec_of(estimator, context) for estimator in estimators]
         context.call("diagnose", self._model, table.view(context), option_list(options), result.out)
@@ -190,7 +199,7 @@ class RBM(Transformer):
     def sample(self, n_samples: int | None = None, *, start: Any = None, **options: Any) -> Any:
         """Draws from the model, by chains that begin at the base model or at the rows of start.
 
-        The result is a frame if the model's columns have names. Successive calls differ.
+        The result is a frame if the model's columns have names or labels. Successive calls differ.
         """
         self._require_fitted()
         table = None if start is None else self._table(start)
@@ -207,6 +216,7 @@ class RBM(Transformer):
     def impute(self, X: Any, **options: Any) -> Any:
         """A copy of X with its gaps filled: a frame for a frame, and otherwise an array."""
         table = self._table(X)
+        options = {"sampler": self.sampler, **options}
         if options.get("fill") == "draw":
             options = self._seeded(options)
         filled = self._run("impute", table, Data(), **options)
@@ -238,8 +248,15 @@ class RBM(Transformer):
         model = Model(self.plugin_path)
         self._context().call(function, *source, model.out)
         self._adopt(model, self._first_seed(), *model.header())
-        if self.n_components is None:
-            self.n_components = model.description.json["hidden"]["variables"]
+        hidden = model.description.json["hidden"]
+        if self.n_components not in (None, hidden["variables"]):
+            raise ValueError(
+                f"n_components is {self.n_components}, but the model has {hidden['variables']} "
+                "hidden units. Leave it out."
+            )
+        self.n_components = hidden["variables"]
+        if self.hidden_type is None and hidden["blocks"][0]["spec"] != "bernoulli":
+            self.hidden_type = hidden["blocks"][0]["spec"]
         return self
 
     # What was learned

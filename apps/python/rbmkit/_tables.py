@@ -135,10 +135,12 @@ def cells(data: Data) -> list[tuple[str, NDArray[Any]]]:
 
 
 def rows_of(data: Data, named: bool) -> Any:
-    """A frame where the columns are named and pandas is installed, otherwise an array."""
+    """A frame where columns have names or labels and pandas is installed, otherwise an array."""
     columns = cells(data)
-    if named and importlib.util.find_spec("pandas"):
-        return importlib.import_module("pandas").DataFrame(dict(columns))
+    labelled = any(values.dtype == object for _, values in columns)
+    if (named or labelled) and importlib.util.find_spec("pandas"):
+        keyed = dict(columns) if named else dict(enumerate(values for _, values in columns))
+        return importlib.import_module("pandas").DataFrame(keyed)
     return np.column_stack([values for _, values in columns])
 
 
@@ -174,6 +176,6 @@ def _with_labels(column: Any, values: NDArray[Any]) -> Any:
     pandas = sys.modules["pandas"]
     result = pandas.Series(objects, index=column.index)
     if not categorical:
-        return result
+        return result.astype(column.dtype) if column.dtype == "string" else result
     categories = dict.fromkeys([*known, *result.dropna()])
     return result.astype(pandas.CategoricalDtype(list(categories), column.cat.ordered))

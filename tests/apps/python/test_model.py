@@ -172,3 +172,26 @@ def test_warnings_point_at_the_caller(bars, tmp_path):
     with pytest.warns(rbmkit.RBMWarning, match="junk.so") as caught:
         RBM(2, n_iter=1, plugin_path=tmp_path).fit(bars)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_loaded_model_keeps_its_hidden_layer(bars, tmp_path):
+    RBM(3, hidden_type="spin", n_iter=2).fit(bars).save(tmp_path / "m")
+    assert RBM.load(tmp_path / "m").get_params()["hidden_type"] == "spin"
+    with pytest.raises(ValueError, match="has 3 hidden units"):
+        RBM.load(tmp_path / "m", n_components=9)
+
+
+def test_a_setting_given_twice_is_refused(bars):
+    with pytest.raises(ValueError, match="options sets hidden"):
+        RBM(3, options={"hidden": 5}).fit(bars)
+
+
+def test_diagnose_takes_a_lone_estimator(fitted, bars):
+    assert [row["spec"] for row in fitted.diagnose(bars, "cd", repeats=3)] == ["cd"]
+
+
+def test_text_columns_keep_their_form():
+    frame = pd.DataFrame({0: pd.array(["a", "b", None] * 20, "string"), 1: [0.5, 1.5, 2.5] * 20})
+    rbm = RBM(2, n_iter=2).fit(frame)
+    assert rbm.transform(rbm.sample(4)).shape == (4, 2)
+    assert rbm.impute(frame)[0].dtype == "string"

@@ -32,7 +32,7 @@ class ByHand(GradientEstimator):
     """CD-1 in NumPy."""
 
     def estimate(self, batch, step):
-        model, chains = step.parameters(), step.chains_from(batch)
+        model, chains = step.model(), step.chains_from(batch)
         hidden = chains.uniform(len(model["hidden.bias"])) < batch.hidden_means()
         means = expit(hidden @ model["weights"].T + model["visible.bias"])
         chains.visible = chains.uniform(means.shape[1]) < means

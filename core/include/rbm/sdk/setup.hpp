@@ -48,8 +48,13 @@ class Setup {
       : setup_(setup), declared_(declared) {}
 
   double real(const std::string& name) const { return setup_.option_numbers[find(name)]; }
-  size_t count(const std::string& name) const { return static_cast<size_t>(real(name)); }
-  bool flag(const std::string& name) const { return real(name) != 0; }
+  int64_t integer(const std::string& name) const { return static_cast<int64_t>(real(name)); }
+  /// An integer option whose minimum is not negative.
+  size_t count(const std::string& name) const {
+    if (integer(name) < 0) throw Error(RBM_INVALID, name + " must not be negative.");
+    return static_cast<size_t>(integer(name));
+  }
+  bool boolean(const std::string& name) const { return real(name) != 0; }
   std::string text(const std::string& name) const { return setup_.option_texts[find(name)]; }
 
   const rbm_setup& get() const { return setup_; }
