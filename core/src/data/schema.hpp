@@ -2,7 +2,6 @@
 
 #include <rbm/plugin.h>
 
-#include <cmath>
 #include <functional>
 #include <memory>
 #include <optional>

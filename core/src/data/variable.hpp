@@ -2,6 +2,7 @@
 
 #include <rbm/plugin.h>
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct Variable {
 
   size_t categories() const { return labels.size() + values.size(); }
   bool two_valued() const { return domain == RBM_DOMAIN_BINARY || domain == RBM_DOMAIN_SIGN; }
+  /// Whether rounding a cell to a float costs little beside the column's spread.
+  bool near_zero() const { return std::abs(offset) <= 32 * scale; }
   bool one_hot() const { return domain == RBM_DOMAIN_ONE_HOT; }
   bool scaled() const { return domain == RBM_DOMAIN_REAL || domain == RBM_DOMAIN_NON_NEGATIVE; }
 

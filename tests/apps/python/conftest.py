@@ -24,7 +24,8 @@ def bars():
 
 @pytest.fixture(scope="session")
 def fitted(bars):
-    return RBM(8, n_iter=1500, learning_rate=0.05, random_state=0).fit(bars)
+    # PCD loses modes of these data for about one seed in ten, and rounding picks which.
+    return RBM(8, estimator="exact", n_iter=1500, learning_rate=0.05, random_state=0).fit(bars)
 
 
 @pytest.fixture(scope="session")
