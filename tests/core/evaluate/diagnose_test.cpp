@@ -106,6 +106,26 @@ TEST_CASE("diagnose refuses a missing or unknown estimator") {
   CHECK(contains(error_of([&] { diagnose_reference(bench, "gaussian", late); }), "nonesuch"));
 }
 
+TEST_CASE("the squared bias is corrected for few repeats") {
+  // Uncorrected, the mean of 5 unit normals would add 0.2 to the true 0.25.
+  Pool pool(1);
+  const Parameters truth(1, 1, 1, 1);
+  Parameters estimate = truth;
+  RandomEngine random(Key{7});
+  boost::random::normal_distribution<float> normal(0.5F);
+  WeightedMean bias;
+  for (int trial = 0; trial < 2000; ++trial) {
+    ErrorMoments moments(pool, truth, 5);
+    for (int repeat = 0; repeat < 5; ++repeat) {
+      estimate.change_values(RBM_VISIBLE)[0] = normal(random);
+      moments.add(estimate);
+    }
+    bias.add(moments.summary().bias_squared.value, 1);
+  }
+  CHECK(bias.standard_error() < 0.02);
+  CHECK(std::abs(bias.mean() - 0.25) < 4 * bias.standard_error());
+}
+
 TEST_CASE("error moments of a correlated series are unbiased, with honest standard errors") {
   // x <- 0.8 x + noise in 4 dimensions, with variance 1 in each, around a bias of 0.3.
   constexpr int kTrials = 60;
