@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ class Job:
     words: Words
     key: str
     ranks: int = 1
+    copies: int = 1  # separate runs side by side, whose time is then given per run
 
     def having(self, *words: object, ranks: int = 1) -> "Job":
         return replace(self, words=[*self.words, *words], ranks=ranks)
@@ -45,7 +47,9 @@ class Job:
         return dict(json.loads(done.stdout))
 
     def seconds(self) -> float:
-        return float(self.result()[self.key])
+        with ThreadPoolExecutor(self.copies) as pool:
+            results = pool.map(Job.result, [self] * self.copies)
+            return max(float(result[self.key]) for result in results) / self.copies
 
     def peak_megabytes(self) -> float:
         kilobytes = subprocess.check_output([sys.executable, "-c", PEAK_OF_CHILD, *self.line()])

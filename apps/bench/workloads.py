@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -180,6 +180,9 @@ class Workloads:
         for race in self.main:
             one, two = (race.job.having("--threads", count) for count in (1, 2))
             yield Race(f"{race.name}, 2 threads", two, "1 thread", one.seconds, 1.7)
+        # What the machine itself gains from its second core, with nothing shared and no waiting.
+        one = self.sgd_epoch(self.binary.path).having("--threads", 1)
+        yield Race("Two CD-1 epochs side by side", replace(one, copies=2), "one", one.seconds, 0)
         if not shutil.which("mpirun") or not (self.build / "lib" / "rbm_mpi.so").exists():
             print("Skipping the rows for 2 ranks: this build has no MPI.")
             return

@@ -49,6 +49,12 @@ class Panels {
   /// The columns in use in panel p.
   size_t width(size_t p) const { return std::min(kPanel, columns_ - p * kPanel); }
 
+  /// The panels as a count of work for Pool::share, in which a narrow last one is cheaper.
+  double work() const {
+    const bool narrow = width(panels() - 1) <= kPanel / 4;
+    return static_cast<double>(panels()) - (narrow ? 0.6 : 0);
+  }
+
   float* panel(size_t p) { return values_.data() + p * rows_ * kPanel; }
   const float* panel(size_t p) const { return values_.data() + p * rows_ * kPanel; }
   float& at(size_t row, size_t column) {

@@ -5,6 +5,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 #include <mutex>
@@ -72,6 +73,40 @@ void Pool::dispatch(size_t parts, const void* body, void (*call)(const void*, si
   arena_->arena.execute(
       [&] { tbb::parallel_for(size_t{0}, parts, run_part, tbb::static_partitioner()); });
 #endif
+}
+
+void Pool::divide(size_t parts) {
+  if (paces_.size() < parts) paces_.resize(parts);
+  double total = 0;
+  for (size_t part = 0; part < parts; ++part) total += paces_[part].speed;
+  double before = 0;
+  for (size_t part = 0; part < parts; ++part) {
+    const double after = before + paces_[part].speed;
+    paces_[part].share = {before / total, part + 1 == parts ? 1 : after / total};
+    before = after;
+  }
+}
+
+void Pool::learn_speeds(size_t parts, double items) {
+  const auto rate_of = [&](const Pace& pace) {
+    const auto [first, end] = pace.share.of(items);
+    const double done = std::min(static_cast<double>(end), items) - static_cast<double>(first);
+    return done > 0 && pace.time.count() > 0 ? done / pace.time.count() : 0;
+  };
+  double total = 0, busy = 0;
+  for (size_t part = 0; part < parts; ++part) {
+    const double rate = rate_of(paces_[part]);
+    total += rate;
+    busy += rate > 0 ? 1 : 0;
+  }
+  // The limits keep one interrupted job from moving the shares far.
+  constexpr double kSlowest = 0.6, kFastest = 1.4, kLearningRate = 1.0 / 64;
+  for (size_t part = 0; part < parts; ++part) {
+    Pace& pace = paces_[part];
+    const double rate = rate_of(pace);
+    const double seen = rate > 0 ? std::clamp(rate * busy / total, kSlowest, kFastest) : 1;
+    pace.speed += kLearningRate * (seen - pace.speed);
+  }
 }
 
 Pool::Active::Active(Pool& pool) : manage_blas_(pool.manage_blas_) {

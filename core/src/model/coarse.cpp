@@ -33,10 +33,10 @@ void CoarseWeights::update(const Parameters& parameters, Pool& pool) {
   scales_.resize(panels);
   const size_t parts = std::min({pool.threads(), panels, units * inner / kValuesPerThread + 1});
   untransposed_.resize(std::max(parts, untransposed_.size()));
-  pool.run(parts, [&](size_t part) {
+  pool.share(parts, pairs_.work(), [&](size_t part, Share own) {
     Panels& rows = untransposed_[part];
     rows.reshape(kPanel, inner);
-    for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) {
+    for (auto [p, end] = own.of(pairs_.work()); p < end; ++p) {
       kernels().coarsen(this->units(p), std::min(kCoarsePanel, units - p * kCoarsePanel),
                         rows.panel(0), scales_[p]);
       for (size_t from = 0; from < rows.panels(); ++from) {

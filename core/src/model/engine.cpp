@@ -60,17 +60,16 @@ struct HalfStep {
   /// Copies that have not moved are drawn from their origin's field where it lies.
   void draw_from_origin() const {
     chains.begin_change(tile, side, true);
-    const size_t panels = panel_count(layer().columns());
-    team.share(panels, tile.count * layer().columns() * kOperationsPerUnit,
-               [&](size_t part, size_t parts, Scratch&) {
-                 for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) {
-                   const FieldRows rows = origin_rows(chains, tile, p);
-                   draw_logistic(p, nullptr,
-                                 [&](const LogisticPanel& in, size_t first, auto... rest) {
-                                   kernels().sample_logistic(in, &rows[first], rest...);
-                                 });
-                 }
-               });
+    const auto panels = static_cast<double>(panel_count(layer().columns()));
+    team.share(
+        panels, tile.count * layer().columns() * kOperationsPerUnit, [&](Share own, Scratch&) {
+          for (auto [p, end] = own.of(panels); p < end; ++p) {
+            const FieldRows rows = origin_rows(chains, tile, p);
+            draw_logistic(p, nullptr, [&](const LogisticPanel& in, size_t first, auto... rest) {
+              kernels().sample_logistic(in, &rows[first], rest...);
+            });
+          }
+        });
   }
 
   void draw_coarse(const CoarseWeights& coarse, size_t p, const float* sums) const {

@@ -28,21 +28,31 @@ struct LayerView {
     });
   }
 
+  bool holds_logistic_bits() const {
+    return tile.states[side].packed && layer().has(RBM_UNIT_LOGISTIC);
+  }
+
+  /// add_energies() for rows [begin, end) of such bits.
+  void add_logistic_energies(size_t begin, size_t end, double* out) const {
+    const uint64_t* bits = tile.states[side].bits.data();
+    const size_t columns = layer().columns();
+    std::array<double, Chains::kTile> sums{};
+    tempering.for_runs(tile, begin, end, [&](const auto& run, size_t first, size_t count) {
+      for (size_t c = 0; c < columns; c += kPanel) {
+        kernels().add_row_sums(bits + c / kPanel * tile.count + first, count, run.values[side] + c,
+                               std::min(kPanel, columns - c), &sums[first]);
+      }
+    });
+    for (size_t i = begin; i < end; ++i) out[i] -= sums[i];
+  }
+
   /// out[i] += U(state i).
   void add_energies(double* out) const {
-    const States& states = tile.states[side];
-    const size_t columns = layer().columns();
-    if (states.packed && layer().has(RBM_UNIT_LOGISTIC)) {
-      std::array<double, Chains::kTile> sums{};
-      tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
-        for (size_t c = 0; c < columns; c += kPanel) {
-          kernels().add_row_sums(&states.bits[c / kPanel * tile.count + first], count,
-                                 run.values[side] + c, std::min(kPanel, columns - c), &sums[first]);
-        }
-      });
-      std::transform(out, out + tile.count, sums.begin(), out, std::minus());
+    if (holds_logistic_bits()) {
+      add_logistic_energies(0, tile.count, out);
       return;
     }
+    const size_t columns = layer().columns();
     const size_t variables = layer().variables();
     for_pieces([&](const auto& run, size_t first, size_t count, Scratch& scratch) {
       float* state = scratch.buffer(0, count * columns);
@@ -55,30 +65,33 @@ struct LayerView {
     });
   }
 
-  /// out[i] -= the log-partition of a logistic layer with no clamps.
-  void subtract_softplus(FieldJob& job, double* out) const {
+  /// out[i] -= the log-partition of a logistic layer with no clamps. See FieldJob::run for `also`.
+  template <class Also>
+  void subtract_softplus(FieldJob& job, double* out, const Also& also) const {
     const size_t columns = layer().columns();
     std::vector<double>& sums = team.leader().sums;
     sums.assign(panel_count(columns) * tile.count, 0);
-    job.run([&](size_t p, const float* field) {
-      tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
-        kernels().add_softplus_sums({field + first * kPanel, run.values[side] + p * kPanel,
-                                     run.beta, count, std::min(kPanel, columns - p * kPanel)},
-                                    &sums[p * tile.count + first]);
-      });
-    });
+    job.run(
+        [&](size_t p, const float* field) {
+          tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
+            kernels().add_softplus_sums({field + first * kPanel, run.values[side] + p * kPanel,
+                                         run.beta, count, std::min(kPanel, columns - p * kPanel)},
+                                        &sums[p * tile.count + first]);
+          });
+        },
+        also);
     for (size_t at = 0; at < sums.size(); at += tile.count) {
       std::transform(out, out + tile.count, &sums[at], out, std::minus());
     }
   }
 
   /// How much a variable's I.x - U(x) and its log-partition each count.
-  struct Share {
+  struct Counts {
     double state, log_partition;
   };
 
   /// out[i] += the sum over variables of those two terms, for the layer's states in this tile.
-  void add_terms(const Panels& field, Share free, Share clamped, double* out) const {
+  void add_terms(const Panels& field, Counts free, Counts clamped, double* out) const {
     const size_t columns = layer().columns();
     const size_t variables = layer().variables();
     const bool with_states = free.state != 0 || (clamps(0) && clamped.state != 0);
@@ -101,11 +114,11 @@ struct LayerView {
         for (const Block& block : layer().blocks()) {
           const size_t width = block.info.columns_per_variable;
           for (size_t v = 0; v < block.variables; ++v, ++at, column += width) {
-            const Share share = flags && flags[at] ? clamped : free;
-            if (share.log_partition != 0) sum += share.log_partition * log_partitions[at];
-            if (share.state == 0) continue;
-            sum += share.state * std::inner_product(state + column, state + column + width,
-                                                    input + column, -double{energies[at]});
+            const Counts counts = flags && flags[at] ? clamped : free;
+            if (counts.log_partition != 0) sum += counts.log_partition * log_partitions[at];
+            if (counts.state == 0) continue;
+            sum += counts.state * std::inner_product(state + column, state + column + width,
+                                                     input + column, -double{energies[at]});
           }
         }
         out[first + i] += sum;
@@ -157,12 +170,18 @@ void Engine::free_energy(const Chains& chains, rbm_layer side, double* out, cons
   measure(*this, *workspace_, chains, chains, other(side), target,
           [&](const LayerView& summed, FieldJob& job) {
             double* to = out + summed.tile.first;
-            if (summed.layer().has(RBM_UNIT_LOGISTIC) && !summed.clamps(0)) {
-              summed.subtract_softplus(job, to);
+            const LayerView given{summed.team, chains, summed.tile, side, summed.tempering};
+            const bool fused = summed.layer().has(RBM_UNIT_LOGISTIC) && !summed.clamps(0);
+            const bool alongside = fused && given.holds_logistic_bits();
+            if (fused) {
+              summed.subtract_softplus(job, to, [&](Share own) {
+                const auto rows = own.of(given.tile.count);
+                if (alongside) given.add_logistic_energies(rows.next, rows.end, to);
+              });
             } else {
               summed.add_terms(job.run(), {0, -1}, {-1, 0}, to);
             }
-            LayerView{summed.team, chains, summed.tile, side, summed.tempering}.add_energies(to);
+            if (!alongside) given.add_energies(to);
           });
 }
 

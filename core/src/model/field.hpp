@@ -26,24 +26,24 @@ class FieldJob {
            const Tempering& tempering, const CoarseWeights* coarse = nullptr);
 
   /// Computes the field, calling then(p, panel) on each panel while it is in cache, and
-  /// also(part, parts) once on each thread.
+  /// also(share) once on each thread.
   template <class Then, class Also>
   const Panels& run(const Then& then, const Also& also) {
-    const size_t panels = field_.values.panels();
-    team_.share(panels, operations(), [&](size_t part, size_t parts, Scratch& scratch) {
+    const double panels = field_.values.work();
+    team_.share(panels, operations(), [&](Share own, Scratch& scratch) {
       begin(scratch);
-      for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) {
+      for (auto [p, end] = own.of(panels); p < end; ++p) {
         compute(p, p + 1 < end, scratch);
         then(p, static_cast<const float*>(field_.values.panel(p)));
       }
-      also(part, parts);
+      also(own);
     });
     finish();
     return field_.values;
   }
   template <class Then>
   const Panels& run(const Then& then) {
-    return run(then, [](size_t, size_t) {});
+    return run(then, [](Share) {});
   }
   const Panels& run() {
     if (method_ != Method::kKeep || from_origin_) return run([](size_t, const float*) {});

@@ -34,9 +34,9 @@ struct Gradient::Parts {
     Pool& pool = engine.context().pool;
     const Panels& shape = engine.network().parameters.weights();
     const Team team(pool, workspace.scratch.data(), pool.threads());
-    team.share(shape.panels(), shape.rows() * shape.columns() * (waiting * Chains::kTile / 2 + 16),
-               [&](size_t part, size_t parts, Scratch& scratch) {
-                 for (auto [p, end] = Stretch(shape.panels(), part, parts); p < end; ++p) {
+    team.share(shape.work(), shape.rows() * shape.columns() * (waiting * Chains::kTile / 2 + 16),
+               [&](Share own, Scratch& scratch) {
+                 for (auto [p, end] = own.of(shape.work()); p < end; ++p) {
                    for (size_t first = 0; first < shape.rows(); first += kPieceRows) {
                      body(p, first, std::min(kPieceRows, shape.rows() - first), scratch);
                    }

@@ -20,8 +20,8 @@ void for_each_panel(Pool& pool, const Panels& matrix, const Body& body) {
   const size_t panels = matrix.panels();
   const size_t parts =
       std::min({pool.threads(), panels, matrix.all().size() / kValuesPerThread + 1});
-  pool.run(parts, [&](size_t part) {
-    for (auto [p, end] = Stretch(panels, part, parts); p < end; ++p) body(p);
+  pool.share(parts, matrix.work(), [&](size_t, Share own) {
+    for (auto [p, end] = own.of(matrix.work()); p < end; ++p) body(p);
   });
 }
 

@@ -176,8 +176,8 @@ double log_sum_by_tables(Engine& engine, const ProductTables& tables) {
   return log_sum_share(engine, tables.items(), 1024,
                        [&](uint64_t first, size_t count, double* logs) {
                          const size_t parts = std::min(pool.threads(), count / 16 + 1);
-                         pool.run(parts, [&](size_t part) {
-                           for (auto [i, end] = Stretch(count, part, parts); i < end; ++i) {
+                         pool.share(parts, static_cast<double>(count), [&](size_t part, Share own) {
+                           for (auto [i, end] = own.of(count); i < end; ++i) {
                              logs[i] = tables.item(first + i, rows[part]);
                            }
                          });

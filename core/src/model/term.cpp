@@ -40,8 +40,8 @@ void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm
         kernels().mean_logistic({panel, bias, 1, rows_, hidden_.width(p)}, weights.data(),
                                 hidden_.panel(p), &sums_[RBM_HIDDEN][p * kPanel]);
       },
-      [&](size_t part, size_t parts) {
-        for (auto [p, end] = Stretch(panels, part, parts); packed_ && p < end; ++p) {
+      [&](Share own) {
+        for (auto [p, end] = own.of(panels); packed_ && p < end; ++p) {
           list_panel(source, p);
           if (!fused[RBM_VISIBLE]) continue;
           kernels().add_column_sums(&tile.states[RBM_VISIBLE].bits[p * rows_], rows_,

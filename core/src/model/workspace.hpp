@@ -87,12 +87,13 @@ class Team {
 
   Scratch& leader() const { return *scratch_; }
 
-  /// Calls body(part, parts, scratch) on up to `most` threads, and on fewer for a job of few
-  /// `operations` (roughly, additions of one float).
+  /// Calls body(share, scratch) on up to one thread for each of the `items`, and on fewer for a job
+  /// of few `operations` (roughly, additions of one float).
   template <class Body>
-  void share(size_t most, size_t operations, const Body& body) const {
+  void share(double items, size_t operations, const Body& body) const {
+    const auto most = static_cast<size_t>(std::ceil(items));
     const size_t parts = std::min({size_, most, operations / kOperationsPerThread + 1});
-    pool_.run(parts, [&](size_t part) { body(part, parts, scratch_[part]); });
+    pool_.share(parts, items, [&](size_t part, Share own) { body(own, scratch_[part]); });
   }
 
   /// Calls body(first, count, scratch) for each chunk of a tile, whose chains have `columns`
@@ -100,9 +101,9 @@ class Team {
   template <class Body>
   void for_chunks(const Tile& tile, size_t columns, const Body& body) const {
     const size_t chunks = (tile.count + kChunk - 1) / kChunk;
-    share(chunks, tile.count * columns * kOperationsPerUnit,
-          [&](size_t part, size_t parts, Scratch& scratch) {
-            for (auto [c, end] = Stretch(chunks, part, parts); c < end; ++c) {
+    share(static_cast<double>(chunks), tile.count * columns * kOperationsPerUnit,
+          [&](Share own, Scratch& scratch) {
+            for (auto [c, end] = own.of(chunks); c < end; ++c) {
               body(c * kChunk, std::min(kChunk, tile.count - c * kChunk), scratch);
             }
           });
