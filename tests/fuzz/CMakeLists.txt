@@ -1,9 +1,5 @@
 # Built only by tests/fuzz/run, which compiles the whole tree for libFuzzer.
-if(NOT CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  return()
-endif()
-
-add_executable(fuzz targets.cpp)
+add_executable(fuzz EXCLUDE_FROM_ALL targets.cpp)
 target_link_libraries(fuzz PRIVATE rbm_model)
 target_compile_definitions(fuzz PRIVATE RBM_PLUGIN_DIRECTORY="${RBM_PLUGIN_DIRECTORY}")
 add_dependencies(fuzz rbm_plugin_bernoulli rbm_plugin_gaussian rbm_plugin_categorical)
