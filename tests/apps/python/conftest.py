@@ -11,6 +11,12 @@ from rbmkit import RBM
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """An estimator without a random_state draws its seed from the global generator."""
+    np.random.seed(0)
+
+
 @pytest.fixture(scope="session")
 def root():
     return Path(__file__).parents[3]

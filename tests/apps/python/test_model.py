@@ -121,9 +121,10 @@ def test_frames_keep_their_terms(animals, tmp_path):
     assert (predicted.kind == animals.kind).mean() > 0.95
     assert predicted.filter(like="p(kind=").sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-5)
 
-    crows = rbm.sample(50, steps=200, clamp="kind=crow")
+    crows = rbm.sample(2000, steps=200, clamp="kind=crow")
     assert list(crows) == ["kind", "mass", "flies", "colour"]
     assert (crows.colour == "black").mean() > 0.8
+    # The unit's noise is as wide as the whole column, 41, so the median's standard error is 1.2.
     assert crows.mass.median() == pytest.approx(150, abs=10)
 
 
