@@ -123,7 +123,9 @@ class CsvReader {
            at += 2) {
         row[i++] = *at - '0';
       }
+      const char* const start = at;
       while (*at == ' ') ++at;
+      if (at != start && *at == '"') return 0;  // the splitter knows whether that opens a quote
       const char* next = nullptr;
       if (kinds[i] == ColumnKind::kNumbers)
         next = scan_plain_number(at, text.end(), decimal, row[i]);

@@ -168,3 +168,13 @@ TEST_CASE("a record may straddle two pieces of input") {
 }
 
 }  // namespace io_test
+
+TEST_CASE("a quote after blanks is read alike by the tuned and the plain row reader") {
+  for (const char* delimiter : {"tab", ";"}) {
+    const std::string file = "a\n \"3,\"\nNA\n";
+    const NamedTexts given{{"delimiter", delimiter}, {"header", "false"}};
+    NamedTexts plain = given;  // a number among the gap marks turns the tuned reader off
+    plain.emplace_back("missing", "NA,-999");
+    CHECK(parse(file, given).labels(0) == parse(file, plain).labels(0));
+  }
+}
