@@ -25,4 +25,7 @@ endif()
 if(RBM_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+else()
+  # Or ctest would go on running the binaries of an earlier configuration, and report a pass.
+  file(REMOVE ${PROJECT_BINARY_DIR}/CTestTestfile.cmake)
 endif()

@@ -167,8 +167,6 @@ TEST_CASE("a record may straddle two pieces of input") {
   CHECK(parse(repeat("10,20,30,40\r\n", 170'000)).place(169'999) == "t, line 170000");
 }
 
-}  // namespace io_test
-
 TEST_CASE("a quote after blanks is read alike by the tuned and the plain row reader") {
   for (const char* delimiter : {"tab", ";"}) {
     const std::string file = "a\n \"3,\"\nNA\n";
@@ -178,3 +176,5 @@ TEST_CASE("a quote after blanks is read alike by the tuned and the plain row rea
     CHECK(parse(file, given).labels(0) == parse(file, plain).labels(0));
   }
 }
+
+}  // namespace io_test
