@@ -22,14 +22,14 @@ double index_where(const Items& items, const Match& wanted) {
   return found == items.end() ? kNoCode : static_cast<double>(found - items.begin());
 }
 
-double code_of_number(const Variable& variable, double number) {
+double code_of_number(const Variable& variable, const std::vector<double>& spelled, double number) {
   if (variable.categories() == 0 || std::isnan(number)) return number;
   if (std::isinf(number)) return kNoCode;
   if (!variable.labels.empty()) {
     if (variable.boolean) return number == 0 || number == 1 ? number : kNoCode;
-    const auto spells = [&](const auto& label) { return number_in(label) == number; };
-    if (std::ranges::count_if(variable.labels, spells) == 1)
-      return index_where(variable.labels, spells);
+    if (std::ranges::count(spelled, number) == 1) {
+      return index_where(spelled, [&](double each) { return each == number; });
+    }
     // Of labels such as 007 and 7, only the plain one would have been read as a number.
     const std::string plain = number_text(number, false);
     return index_where(variable.labels, [&](const auto& label) { return label == plain; });
@@ -39,13 +39,14 @@ double code_of_number(const Variable& variable, double number) {
   return static_cast<double>(found - variable.values.begin());
 }
 
-double code_of_label(const Variable& variable, const std::string& text) {
+double code_of_label(const Variable& variable, const std::vector<double>& spelled,
+                     const std::string& text) {
   double code = index_where(variable.labels, [&](const auto& label) { return label == text; });
   if (code == kNoCode) {
     const std::string word = folded(text);
     code = index_where(variable.labels, [&](const auto& label) { return folded(label) == word; });
   }
-  return code == kNoCode ? code_of_number(variable, number_in(text)) : code;
+  return code == kNoCode ? code_of_number(variable, spelled, number_in(text)) : code;
 }
 
 /// Whether any of the codes meets a condition, in a form that is vectorised.
@@ -94,32 +95,34 @@ Matching::Matching(const Schema& schema, const Table& table, const MatchRules& r
     const Variable& variable = schema.variables()[v];
     if (slots_[v] == zero_slot && variable.categories() > 0) slots_[v] = spare_slot++;
     if (slots_[v] == gap_slot || slots_[v] == zero_slot) continue;
-    Translation translation{slots_[v], &variable, {}};
-    if (slots_[v] < gap_slot) {
-      // A bare model's states are numbered, and an alignment's letters are those numbers.
-      const bool as_numbers =
-          table.alignment() && variable.values.size() == kAlignmentAlphabet.size();
-      for (const std::string& label : table.labels(slots_[v])) {
-        const auto index = static_cast<double>(translation.by_label.size());
-        const bool by_index = as_numbers || (table.boolean(slots_[v]) && variable.labels.empty());
-        const double code =
-            by_index ? code_of_number(variable, index) : code_of_label(variable, label);
-        const bool gap =
-            code == kNoCode && marks_gap(schema.gap_numbers(), number_in(label), false);
-        translation.by_label.push_back(gap ? NAN : code);
-      }
-    }
-    if (variable.categories() > 0 || !translation.by_label.empty()) {
+    Translation translation = translate(variable, slots_[v]);
+    if (variable.categories() > 0 || !translation.by_label.empty() || translation.marked) {
       translations_.push_back(std::move(translation));
     }
   }
   slot_count_ = spare_slot;
-  const bool unread = !schema.gap_numbers().empty() && table.gap_numbers() != schema.gap_numbers();
-  for (const size_t slot : slots_) {
-    if (unread && slot < gap_slot && table.labels(slot).empty()) marked_.push_back(slot);
-  }
   find_brightest();
   make_runs();
+}
+
+Matching::Translation Matching::translate(const Variable& variable, size_t slot) const {
+  Translation out{slot, &variable, {}, {}, false};
+  std::ranges::transform(variable.labels, std::back_inserter(out.spelled), number_in);
+  if (slot >= table_.columns()) return out;
+  const auto& gaps = schema_.gap_numbers();
+  out.marked = table_.labels(slot).empty() && !gaps.empty() && table_.gap_numbers() != gaps;
+  // A bare model's states are numbered, and an alignment's letters are those numbers.
+  const bool by_index =
+      (table_.alignment() && variable.values.size() == kAlignmentAlphabet.size()) ||
+      (table_.boolean(slot) && variable.labels.empty());
+  for (const std::string& label : table_.labels(slot)) {
+    const auto index = static_cast<double>(out.by_label.size());
+    const double code = by_index ? code_of_number(variable, out.spelled, index)
+                                 : code_of_label(variable, out.spelled, label);
+    const bool gap = code == kNoCode && marks_gap(gaps, number_in(label), false);
+    out.by_label.push_back(gap ? NAN : code);
+  }
+  return out;
 }
 
 /// A model of binarised bytes is also given its own samples and other tables from 0 to 1, and a
@@ -174,7 +177,7 @@ Matching::Rule Matching::rule_of(const Variable& variable) const {
 }
 
 void Matching::make_runs() {
-  bool zeros_are_plain = table_.sparse() && translations_.empty() && marked_.empty();
+  bool zeros_are_plain = table_.sparse() && translations_.empty();
   for (size_t v = 0; v < slots_.size(); ++v) {
     const Variable& variable = schema_.variables()[v];
     const Rule rule = rule_of(variable);
@@ -210,15 +213,14 @@ const double* Matching::codes(size_t row) const {
   table_.read(row, out);
   std::fill(out + table_.columns(), out + slot_count_, 0.0);
   out[table_.columns()] = std::numeric_limits<double>::quiet_NaN();
-  for (const size_t column : marked_) {
-    if (marks_gap(schema_.gap_numbers(), out[column], table_.type() == ValueType::kFloat32))
-      out[column] = NAN;
-  }
+  const bool from_floats = table_.type() == ValueType::kFloat32;
   for (const Translation& translation : translations_) {
     double& cell = out[translation.column];
+    if (translation.marked && marks_gap(schema_.gap_numbers(), cell, from_floats)) cell = NAN;
     if (std::isnan(cell)) continue;
-    cell = translation.by_label.empty() ? code_of_number(*translation.variable, cell)
-                                        : translation.by_label[static_cast<size_t>(cell)];
+    cell = translation.by_label.empty()
+               ? code_of_number(*translation.variable, translation.spelled, cell)
+               : translation.by_label[static_cast<size_t>(cell)];
   }
   return out;
 }
@@ -236,7 +238,7 @@ void Matching::standardize_floats(const Run& run, float* values) const {
 void Matching::read(size_t row, float* out) const {
   const Run& run = runs_.front();
   if (run.rule != Rule::kReal || run.slot != 0 || run.count != table_.columns() ||
-      runs_.size() > 1 || float_offsets_.empty() || !translations_.empty() || !marked_.empty()) {
+      runs_.size() > 1 || float_offsets_.empty() || !translations_.empty()) {
     return states(codes(row), out);
   }
   table_.read(row, out);

@@ -85,8 +85,13 @@ class Matching {
     size_t column;
     const Variable* variable;
     std::vector<double> by_label;
+    /// What the variable's own labels spell, for cells that hold numbers.
+    std::vector<double> spelled;
+    /// Whether the schema's gap_numbers() are still to be found among those cells.
+    bool marked;
   };
 
+  Translation translate(const Variable& variable, size_t slot) const;
   Rule rule_of(const Variable& variable) const;
   void find_brightest();
   void make_runs();
@@ -108,8 +113,6 @@ class Matching {
   /// The same, or empty if rounding cells to floats first would cost a column its precision.
   std::vector<float> float_offsets_, float_factors_;
   std::vector<Translation> translations_;
-  /// The columns of numbers in which the schema's gap_numbers() are still to be found.
-  std::vector<size_t> marked_;
   std::vector<Run> runs_;
   std::vector<size_t> sparse_targets_;
 };
