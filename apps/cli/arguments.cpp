@@ -184,8 +184,7 @@ void Arguments::read_config(const std::string& path) {
     }
     if (flag->kind == Flag::kBoolean || flag->kind == Flag::kSwitch) {
       values[0] = true_or_false(values[0], place);
-    } else if (flag->placeholder == "N" || flag->placeholder == "X" ||
-               flag->placeholder == "SECONDS") {
+    } else if (flag->numeric) {
       values[0] = replaced(values[0], "_", "");  // as in 10_000
     }
     if (!values.empty()) read.emplace(flag->name, values);

@@ -33,6 +33,7 @@ struct Flag {
   /// Where the value goes: a group of the library's options and the name there. Both are empty for
   /// the command's own flags.
   std::string group{}, option{};
+  bool numeric = false;
 
   /// --batch-size, or a positional's placeholder.
   std::string spelling() const;
