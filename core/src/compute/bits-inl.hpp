@@ -1,14 +1,20 @@
 // Part of kernels.cpp: counting, listing, transposing and converting bits.
 
 size_t count_bits(const Bits& bits, const uint64_t* before) {
-  size_t count = 0;
+  const hn::ScalableTag<uint64_t> longs;
+  auto counts = hn::Zero(longs);
+  size_t rest = 0;
   for (size_t p = 0; p < panel_count(bits.columns); ++p) {
-    const size_t first = p * bits.stride;
-    for (size_t i = first; i < first + bits.rows; ++i) {
-      count += hwy::PopCount(before ? bits.words[i] ^ before[i] : bits.words[i]);
+    size_t i = p * bits.stride;
+    const size_t end = i + bits.rows;
+    for (; i + hn::Lanes(longs) <= end; i += hn::Lanes(longs)) {
+      auto words = hn::LoadU(longs, bits.words + i);
+      if (before) words = hn::Xor(words, hn::LoadU(longs, before + i));
+      counts = hn::Add(counts, hn::PopulationCount(words));
     }
+    for (; i < end; ++i) rest += hwy::PopCount(before ? bits.words[i] ^ before[i] : bits.words[i]);
   }
-  return count;
+  return rest + hn::GetLane(hn::SumOfLanes(longs, counts));
 }
 
 /// Appends the offsets of a word's bits, and may scribble on the kPanel places after them.

@@ -38,18 +38,12 @@ void multiply_dense(const DenseView& left, size_t rows, size_t inner, const floa
   // Below a million multiply-adds OpenBLAS has kernels that do not repack their arguments, which
   // on a panel is a third faster.
   constexpr size_t kBlock = 112;
-  const size_t row_block = left.transposed ? kBlock : rows;
-  const size_t inner_block = left.transposed ? inner : kBlock;
-  for (size_t r = 0; r < rows; r += row_block) {
-    for (size_t k = 0; k < inner; k += inner_block) {
-      const float* block =
-          left.values + (left.transposed ? k * left.stride + r : r * left.stride + k);
-      cblas_sgemm(CblasRowMajor, left.transposed ? CblasTrans : CblasNoTrans, CblasNoTrans,
-                  size(std::min(row_block, rows - r)), size(padded),
-                  size(std::min(inner_block, inner - k)), 1, block, size(left.stride),
-                  panel + k * kPanel, size(kPanel), accumulate || k > 0 ? 1 : 0, out + r * kPanel,
-                  size(kPanel));
-    }
+  for (size_t k = 0; k < inner; k += kBlock) {
+    const float* block = left.values + (left.transposed ? k * left.stride : k);
+    cblas_sgemm(CblasRowMajor, left.transposed ? CblasTrans : CblasNoTrans, CblasNoTrans,
+                size(rows), size(padded), size(std::min(kBlock, inner - k)), 1, block,
+                size(left.stride), panel + k * kPanel, size(kPanel), accumulate || k > 0 ? 1 : 0,
+                out, size(kPanel));
   }
 }
 

@@ -80,11 +80,13 @@ HWY_INLINE uint32_t coarsen_unit(const UnitWeights& units, size_t unit, float* p
   return rounder.finish(scale) << kShift;
 }
 
-void coarsen(const UnitWeights& units, size_t count, float* pairs, CoarseScale& scale) {
-  for (size_t low = 0; low < std::min(count, kPanel); ++low, pairs += kPanel) {
-    scale.centre[low] = coarsen_unit<0>(units, low, pairs, scale);
+void coarsen(const UnitWeights& units, size_t count, size_t first, size_t end, float* pairs,
+             CoarseScale& scale) {
+  for (size_t low = first; low < end; ++low) {
+    float* row = pairs + low * kPanel;
+    scale.centre[low] = coarsen_unit<0>(units, low, row, scale);
     const size_t high = low + kPanel;
-    if (high < count) scale.centre[low] += coarsen_unit<16>(units, high, pairs, scale);
+    if (high < count) scale.centre[low] += coarsen_unit<16>(units, high, row, scale);
   }
 }
 

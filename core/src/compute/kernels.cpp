@@ -43,6 +43,7 @@ const Kernels* table() {
       .count_bits = count_bits,
       .list_bits = list_bits,
       .sum_lists = sum_lists,
+      .add_panel_sums = add_panel_sums,
       .tabulate_groups = tabulate_groups,
       .list_groups = list_groups,
       .count_row_groups = count_row_groups,

@@ -42,9 +42,11 @@ struct ListSum {
   bool accumulate = false;
   /// With `accumulate`, the row that each sum starts from in place of out's; may be null.
   const float* const* starts = nullptr;
-  /// If not 0, the panel's rows: it is followed in memory by the next one, to be fetched meanwhile.
-  size_t ahead = 0;
   Summands summands = Summands::kFloats;
+  /// Rows of another panel, to be fetched meanwhile for reading.
+  std::span<const float> to_read{};
+  /// If not null, `count` such rows, to be fetched for writing.
+  const float* to_write = nullptr;
 };
 
 /// One panel of a logistic layer: `rows` fields of `width` units, whose inputs are
@@ -121,6 +123,8 @@ struct Kernels {
   /// Lists those bits.
   void (*list_bits)(const Bits& bits, const uint64_t* before, Lists& out);
   void (*sum_lists)(const ListSum& sum);
+  /// out[c] += the sum of a panel's column c.
+  void (*add_panel_sums)(const float* panel, size_t rows, size_t width, double* out);
   /// Writes the 16 sums of every four panel rows, as a panel of 16 * ceil(rows / 4) rows, but
   /// for the sums of no rows.
   void (*tabulate_groups)(const float* panel, size_t rows, float* out);
@@ -154,13 +158,15 @@ struct Kernels {
   /// each row of the field is; neighbours that are the same share their sigmoid.
   void (*sample_logistic)(const LogisticPanel& in, const float* const* rows, Key key,
                           const uint64_t* ids, uint32_t block, uint64_t* out);
-  /// Rounds the weights of `count` <= kCoarsePanel units to pairs, in panels of kPanel rows.
-  void (*coarsen)(const UnitWeights& units, size_t count, float* pairs, CoarseScale& scale);
+  /// Rounds the weights of `count` <= kCoarsePanel units to pairs, in panels of kPanel rows, of
+  /// which it writes rows [first, end).
+  void (*coarsen)(const UnitWeights& units, size_t count, size_t first, size_t end, float* pairs,
+                  CoarseScale& scale);
   /// Draws what sample_logistic would from the float field, up to that field's own rounding.
   void (*sample_coarse)(const CoarsePanel& in, Key key, const uint64_t* ids, uint32_t block,
                         uint64_t* out);
-  /// out[i] = weights[i] * sigmoid, with zero padding; the column sums are added to `sums`.
-  void (*mean_logistic)(const LogisticPanel& in, const float* weights, float* out, double* sums);
+  /// out[i] = weights[i] * sigmoid, with zero padding.
+  void (*mean_logistic)(const LogisticPanel& in, const float* weights, float* out);
   /// out[i] += the sum of softplus over row i.
   void (*add_softplus_sums)(const LogisticPanel& in, double* out);
   /// log sum_{r, s} exp(a_log[r] + b_log[s]) prod_c (1 + a[r][c] b[s][c]), for kProductRows rows of

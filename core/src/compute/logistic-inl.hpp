@@ -45,10 +45,9 @@ void sample_logistic(const LogisticPanel& in, const float* const* rows, Key key,
   (in.width <= kLine ? sample_lines<1> : sample_lines<4>)(in, rows, key, ids, block, out);
 }
 
-void mean_logistic(const LogisticPanel& panel, const float* weights, float* out, double* sums) {
+void mean_logistic(const LogisticPanel& panel, const float* weights, float* out) {
   const LogisticPanel in = panel;  // a copy that the stores cannot alias
   const PaddedRow bias(in.bias, in.width);
-  alignas(64) float totals[kPanel] = {};
   for (size_t i = 0; i < in.rows; ++i, out += kPanel) {
     size_t c = 0;
     for (; c < in.width; c += kLanes) {
@@ -56,11 +55,9 @@ void mean_logistic(const LogisticPanel& panel, const float* weights, float* out,
       Vec mean = hn::Div(splat(weights[i]), hn::Add(splat(1), odds_against));
       if (c + kLanes > in.width) mean = hn::IfThenElseZero(hn::FirstN(kF, in.width - c), mean);
       hn::Store(mean, kF, out + c);
-      hn::Store(hn::Add(hn::Load(kF, totals + c), mean), kF, totals + c);
     }
     for (; c < kPanel; c += kLanes) hn::Store(hn::Zero(kF), kF, out + c);
   }
-  for (size_t c = 0; c < in.width; ++c) sums[c] += totals[c];
 }
 
 void add_softplus_sums(const LogisticPanel& panel, double* out) {

@@ -29,6 +29,13 @@ struct CacheAligned {
 template <class T>
 using Aligned = std::vector<T, CacheAligned<T>>;
 
+/// Rows [first, first + count) of one panel.
+struct Slice {
+  size_t end() const { return first + count; }
+
+  size_t panel, first, count;
+};
+
 /// A matrix cut into panels of kPanel columns, each stored row after row, so that the part of a
 /// product that one thread works on is contiguous. Columns past the last are zero in weights.
 class Panels {
@@ -49,14 +56,10 @@ class Panels {
   /// The columns in use in panel p.
   size_t width(size_t p) const { return std::min(kPanel, columns_ - p * kPanel); }
 
-  /// The panels as a count of work for Pool::share, in which a narrow last one is cheaper.
-  double work() const {
-    const bool narrow = width(panels() - 1) <= kPanel / 4;
-    return static_cast<double>(panels()) - (narrow ? 0.6 : 0);
-  }
-
   float* panel(size_t p) { return values_.data() + p * rows_ * kPanel; }
   const float* panel(size_t p) const { return values_.data() + p * rows_ * kPanel; }
+  float* at(Slice slice) { return panel(slice.panel) + slice.first * kPanel; }
+  const float* at(Slice slice) const { return panel(slice.panel) + slice.first * kPanel; }
   float& at(size_t row, size_t column) {
     return panel(column / kPanel)[row * kPanel + column % kPanel];
   }

@@ -1,35 +1,17 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
-#include <cmath>
 #include <cstddef>
+#include <map>
 #include <memory>
-#include <vector>
+#include <tuple>
+
+#include "compute/share.hpp"
 
 namespace rbmkit {
 
-/// One thread's part of a job.
-class Share {
- public:
-  struct Items {
-    size_t next, end;
-  };
-
-  Share(double from, double to) : from_(from), to_(to) {}
-  /// Its part of `count` items, where a fraction stands for a last item that is that much smaller.
-  Items of(double count) const { return {bound(from_, count), bound(to_, count)}; }
-  Items of(size_t count) const { return of(static_cast<double>(count)); }
-
- private:
-  static size_t bound(double at, double count) {
-    return static_cast<size_t>(at == 1 ? std::ceil(count) : std::round(at * count));
-  }
-
-  double from_, to_;
-};
-
-/// A context's threads. Callers cut work into items that do not depend on the thread count, so that
-/// results do not either.
+/// A context's threads. Callers see to it that results do not depend on who does which item.
 class Pool {
  public:
   /// 0 threads means one per available core. With `manage_blas`, OpenBLAS is held at one thread
@@ -43,8 +25,9 @@ class Pool {
   /// How many different threads have run work so far.
   size_t threads_used() const;
 
-  /// Calls body(part) for each part in [0, parts), parts <= threads(), side by side. A part tends
-  /// to stay on one core from call to call. The first exception is rethrown.
+  /// Calls body(part) for each part in [0, parts), parts <= threads(), side by side if threads are
+  /// free. A part tends to stay on one core from call to call. If parts throw, the lowest one's
+  /// exception is rethrown.
   template <class Body>
   void run(size_t parts, const Body& body) {
     if (parts <= 1) {
@@ -55,25 +38,36 @@ class Pool {
              [](const void* erased, size_t part) { (*static_cast<const Body*>(erased))(part); });
   }
 
-  /// As run(), calling body(part, its Share of `items` like items). Threads that have lately been
-  /// quicker get more, since cores differ: by design, or by what else runs on them. Shares change
-  /// slowly, so that a thread finds its items in its cache.
+  /// As run(), calling body(part, item) for each of `count` items. A thread takes the next item
+  /// when it is free, which suits items that share nothing worth keeping in a cache.
   template <class Body>
-  void share(size_t parts, double items, const Body& body) {
+  void for_each(size_t parts, size_t count, const Body& body) {
+    std::atomic<size_t> next{0};
+    run(parts, [&](size_t part) {
+      for (size_t item = next++; item < count; item = next++) body(part, item);
+    });
+  }
+
+  /// As run(), calling body(part, its Share of `items`). Each type of Body has its own Balance.
+  template <class Body>
+  void share(size_t parts, size_t items, const Body& body) {
     if (parts <= 1) {
       body(size_t{0}, Share(0, 1));
       return;
     }
-    divide(parts);
+    static char job = 0;  // its address names the Body
+    Balance& balance = balances_.try_emplace({&job, parts, items}, parts, items).first->second;
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
     run(parts, [&](size_t part) {
-      const auto start = std::chrono::steady_clock::now();
-      body(part, paces_[part].share);
-      paces_[part].time = std::chrono::steady_clock::now() - start;
+      body(part, balance.share(part));
+      balance.report(part, std::chrono::duration<double>(Clock::now() - start).count());
     });
-    learn_speeds(parts, items);
+    balance.learn();
   }
 
-  /// Held during any work that may call OpenBLAS. Guards nest, also across pools.
+  /// Held during any work that may call OpenBLAS; its end also lets waiting threads go. Guards
+  /// nest, also across pools.
   class Active {
    public:
     explicit Active(Pool& pool);
@@ -82,25 +76,17 @@ class Pool {
     Active& operator=(const Active&) = delete;
 
    private:
-    bool manage_blas_;
+    Pool& pool_;
   };
 
  private:
   void dispatch(size_t parts, const void* body, void (*call)(const void*, size_t));
 
-  void divide(size_t parts);
-  void learn_speeds(size_t parts, double items);
-
-  struct alignas(64) Pace {
-    double speed = 1;  ///< beside the others'
-    Share share{0, 1};
-    std::chrono::duration<double> time{};
-  };
-  struct Arena;
+  class Helpers;
   size_t threads_;
   bool manage_blas_;
-  std::unique_ptr<Arena> arena_;
-  std::vector<Pace> paces_;
+  std::unique_ptr<Helpers> helpers_;
+  std::map<std::tuple<const void*, size_t, size_t>, Balance> balances_;
 };
 
 }  // namespace rbmkit

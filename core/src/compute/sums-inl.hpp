@@ -7,6 +7,15 @@ HWY_INLINE const float* in_register(const float* address) {
   return address;
 }
 
+/// Takes a line from the other cores' caches ahead of time.
+HWY_INLINE void fetch_for_writing(const float* address) {
+#if HWY_ARCH_X86_64
+  asm volatile("prefetchw %0" : : "m"(*address));  // the builtin would fetch it for reading
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 template <Summands kKind>
 HWY_INLINE Vec plus(Vec a, Vec b) {
   if constexpr (kKind == Summands::kFloats) return hn::Add(a, b);
@@ -59,12 +68,15 @@ void sum_list_strip(const ListSum& job, size_t column) {
   const uint32_t* bounds = sum.lists->bounds.data();
   const float* panel = sum.panel + column;
   float* out = sum.out + column;
-  const size_t ahead = column == 0 ? sum.ahead : 0;
+  const size_t ahead = column == 0 ? sum.to_read.size() / kPanel : 0;
   const size_t share = ahead == 0 ? 0 : (ahead + sum.count - 1) / sum.count;
   for (size_t i = 0, fetched = 0; i < sum.count; ++i, bounds += 2, out += kPanel) {
     // A row's first line is enough to set the hardware fetching the rest.
     for (const size_t end = std::min(ahead, fetched + share); fetched < end; ++fetched) {
-      __builtin_prefetch(panel + (ahead + fetched) * kPanel, 0, 2);
+      __builtin_prefetch(&sum.to_read[fetched * kPanel], 0, 2);
+    }
+    for (size_t c = 0; sum.to_write && c < kFloats; c += kLine) {
+      fetch_for_writing(sum.to_write + i * kPanel + column + c);
     }
     Strip<kKind, kFloats> strip;
     if (!sum.accumulate) {
@@ -101,6 +113,18 @@ void sum_lists_of(const ListSum& sum) {
 void sum_lists(const ListSum& sum) {
   (sum.summands == Summands::kFloats ? sum_lists_of<Summands::kFloats>
                                      : sum_lists_of<Summands::kPairs>)(sum);
+}
+
+void add_panel_sums(const float* panel, size_t rows, size_t width, double* out) {
+  constexpr size_t kWide = std::min(kPanel, 8 * kLanes);
+  alignas(64) float sums[kPanel];
+  for (size_t c = 0; c < width; c += kWide) {
+    Strip<Summands::kFloats, kWide> strip;
+    strip.clear();
+    for (size_t i = 0; i < rows; ++i) strip.add(panel + i * kPanel + c);
+    strip.store(sums + c);
+  }
+  for (size_t c = 0; c < width; ++c) out[c] += sums[c];
 }
 
 /// table[e] = the sum of the rows whose bit is set in e. Rows from `count` on are taken as zero.

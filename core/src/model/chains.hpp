@@ -13,13 +13,6 @@ namespace rbmkit {
 
 /// One layer's states for a tile of chains: bits where all are 0 or 1, otherwise floats.
 struct States {
-  void assign(const States& from) {
-    packed = from.packed;
-    bits = from.bits;
-    if (!packed) dense = from.dense;
-    ++revision;
-  }
-
   bool packed = false;
   Aligned<uint64_t> bits;  ///< a word per panel and chain, panel after panel
   Aligned<float> dense;    ///< C-order
@@ -126,15 +119,19 @@ class Chains {
 /// The chains of a tile that are copies of one chain.
 struct Family {
   size_t number, first, count;  ///< within the tile
-  size_t parent;                ///< within the origin
+  const Tile* parent_tile;      ///< among the origin's
+  size_t parent;                ///< within that tile
 };
 
+/// The chains must have an origin.
 template <class Body>
 void for_families(const Chains& chains, const Tile& tile, const Body& body) {
-  Family family{0, 0, 0, tile.first / chains.copies};
-  for (; family.first < tile.count; ++family.number, ++family.parent) {
-    family.count =
-        std::min(tile.count, (family.parent + 1) * chains.copies - tile.first) - family.first;
+  size_t parent = tile.first / chains.copies;
+  Family family{0, 0, 0, &chains.origin->tile_of(parent), 0};
+  for (; family.first < tile.count; ++family.number, ++parent) {
+    if (parent == family.parent_tile->first + family.parent_tile->count) ++family.parent_tile;
+    family.parent = parent - family.parent_tile->first;
+    family.count = std::min(tile.count, (parent + 1) * chains.copies - tile.first) - family.first;
     body(family);
     family.first += family.count;
   }

@@ -29,23 +29,28 @@ void CoarseWeights::update(const Parameters& parameters, Pool& pool) {
   const size_t units = by_unit_->rows();
   const size_t inner = by_unit_->columns();
   pairs_.reshape(inner, units / kCoarsePanel * kPanel + std::min(units % kCoarsePanel, kPanel));
-  const size_t panels = pairs_.panels();
-  scales_.resize(panels);
-  const size_t parts = std::min({pool.threads(), panels, units * inner / kValuesPerThread + 1});
+  scales_.resize(pairs_.panels());
+  const size_t parts = threads_for(pool, pairs_);
   untransposed_.resize(std::max(parts, untransposed_.size()));
-  pool.share(parts, pairs_.work(), [&](size_t part, Share own) {
-    Panels& rows = untransposed_[part];
-    rows.reshape(kPanel, inner);
-    for (auto [p, end] = own.of(pairs_.work()); p < end; ++p) {
-      kernels().coarsen(this->units(p), std::min(kCoarsePanel, units - p * kCoarsePanel),
-                        rows.panel(0), scales_[p]);
-      for (size_t from = 0; from < rows.panels(); ++from) {
-        kernels().transpose(rows.panel(from), pairs_.width(p), rows.width(from),
-                            pairs_.panel(p) + from * kPanel * kPanel);
-      }
-    }
+  // A grid's rows are the pairs' columns here, and a step is a cache line of them.
+  const Grid grid{pairs_.panels(), kPanel, 16};
+  pool.share(parts, grid.steps(), [&](size_t part, Share own) {
+    own.for_slices(grid, [&](Slice columns) { round(columns, untransposed_[part]); });
   });
   stamp_ = parameters.stamp();
+}
+
+void CoarseWeights::round(Slice columns, Panels& rows) {
+  const size_t p = columns.panel, first = columns.first;
+  const size_t end = std::min(columns.end(), pairs_.width(p));
+  if (first >= end) return;
+  rows.reshape(kPanel, pairs_.rows());
+  kernels().coarsen(units(p), std::min(kCoarsePanel, by_unit_->rows() - p * kCoarsePanel), first,
+                    end, rows.panel(0), scales_[p]);
+  for (size_t from = 0; from < rows.panels(); ++from) {
+    kernels().transpose(rows.panel(from) + first * kPanel, end - first, rows.width(from),
+                        pairs_.panel(p) + from * kPanel * kPanel + first);
+  }
 }
 
 UnitWeights CoarseWeights::units(size_t p) const {

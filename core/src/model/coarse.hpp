@@ -29,6 +29,9 @@ class CoarseWeights {
   UnitWeights units(size_t p) const;
 
  private:
+  /// Makes some columns of the pairs, by way of `rows`.
+  void round(Slice columns, Panels& rows);
+
   const Panels* by_unit_ = nullptr;
   uint64_t stamp_ = 0;
   Panels pairs_;

@@ -31,12 +31,12 @@ struct HalfStep {
     FieldJob job(team, chains, tile, side, tempering, coarse);
     chains.begin_change(tile, side, packed);
     if (coarse) {
-      job.run([&](size_t p, const float* sums) { draw_coarse(*coarse, p, sums); });
+      job.run([&](Slice slice, const float* sums) { draw_coarse(*coarse, slice, sums); });
       return;
     }
     if (logistic) {
-      job.run([&](size_t p, const float* field) {
-        draw_logistic(p, field, [&](const LogisticPanel& in, size_t, auto... rest) {
+      job.run([&](Slice slice, const float* field) {
+        draw_logistic(slice, field, [&](const LogisticPanel& in, size_t, auto... rest) {
           kernels().sample_logistic(in, nullptr, rest...);
         });
       });
@@ -60,42 +60,45 @@ struct HalfStep {
   /// Copies that have not moved are drawn from their origin's field where it lies.
   void draw_from_origin() const {
     chains.begin_change(tile, side, true);
-    const auto panels = static_cast<double>(panel_count(layer().columns()));
-    team.share(
-        panels, tile.count * layer().columns() * kOperationsPerUnit, [&](Share own, Scratch&) {
-          for (auto [p, end] = own.of(panels); p < end; ++p) {
-            const FieldRows rows = origin_rows(chains, tile, p);
-            draw_logistic(p, nullptr, [&](const LogisticPanel& in, size_t first, auto... rest) {
-              kernels().sample_logistic(in, &rows[first], rest...);
-            });
-          }
+    const Grid grid{panel_count(layer().columns()), tile.count, kChunk};
+    team.share(grid, tile.count * layer().columns() * kOperationsPerUnit, [&](Share own, Scratch&) {
+      own.for_slices(grid, [&](Slice slice) {
+        const FieldRows rows = origin_rows(chains, tile, slice.panel);
+        draw_logistic(slice, nullptr, [&](const LogisticPanel& in, size_t first, auto... rest) {
+          kernels().sample_logistic(in, &rows[first], rest...);
         });
+      });
+    });
   }
 
-  void draw_coarse(const CoarseWeights& coarse, size_t p, const float* sums) const {
+  void draw_coarse(const CoarseWeights& coarse, Slice slice, const float* sums) const {
     const uint64_t* given = tile.states[other(side)].bits.data();
+    const size_t p = slice.panel;
     for (size_t half = 0; half < 2 && (2 * p + half) * kPanel < layer().columns(); ++half) {
-      draw_logistic(2 * p + half, sums, [&](const LogisticPanel& in, size_t first, auto... rest) {
+      slice.panel = 2 * p + half;
+      draw_logistic(slice, sums, [&](const LogisticPanel& in, size_t first, auto... rest) {
         kernels().sample_coarse(
             {in, half, &coarse.scale(p), coarse.units(p), given + first, tile.count}, rest...);
       });
     }
   }
 
-  /// Draws the units of panel p by draw(some rows, the first of them, sample_logistic's others).
+  /// Draws a slice's units by draw(some rows, the first of them, sample_logistic's others).
   template <class Draw>
-  void draw_logistic(size_t p, const float* field, const Draw& draw) const {
+  void draw_logistic(Slice slice, const float* field, const Draw& draw) const {
+    const size_t p = slice.panel;
     const size_t width = std::min(kPanel, layer().columns() - p * kPanel);
     uint64_t* words = tile.states[side].bits.data() + p * tile.count;
     std::array<uint64_t, Chains::kTile> drawn;
     uint64_t* out = clamps(0) ? drawn.data() : words;
-    tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
-      draw({field ? field + first * kPanel : nullptr, run.values[side] + p * kPanel, run.beta,
-            count, width},
-           first, key, chains.ids.data() + tile.first + first, static_cast<uint32_t>(p),
-           out + first);
-    });
-    for (size_t i = 0; out != words && i < tile.count; ++i) {
+    tempering.for_runs(tile, slice.first, slice.end(),
+                       [&](const auto& run, size_t first, size_t count) {
+                         draw({field ? field + first * kPanel : nullptr,
+                               run.values[side] + p * kPanel, run.beta, count, width},
+                              first, key, chains.ids.data() + tile.first + first,
+                              static_cast<uint32_t>(p), out + first);
+                       });
+    for (size_t i = slice.first; out != words && i < slice.end(); ++i) {
       const uint8_t* flags = clamps(i) + p * kPanel;
       uint64_t held = 0;
       for (size_t c = 0; c < width; ++c) held |= uint64_t{flags[c] != 0} << c;

@@ -81,6 +81,19 @@ void load_floats(const Team& team, const Chains& chains, Tile& tile, const Datas
   chains.write(tile, RBM_VISIBLE, dense.data());
 }
 
+void copy_states(const Team& team, const Tile& from, rbm_layer side, size_t columns, Tile& to) {
+  const States& source = from.states[side];
+  States& states = to.states[side];
+  states.packed = source.packed;
+  states.bits = source.bits;
+  ++states.revision;
+  if (states.packed) return;
+  states.dense.resize(to.count * columns);
+  team.for_chunks(to, columns, [&](size_t first, size_t count, Scratch&) {
+    std::copy_n(&source.dense[first * columns], count * columns, &states.dense[first * columns]);
+  });
+}
+
 /// Sets each chain's state of a layer to what state(chain, values) leaves in `values`.
 template <class State>
 void write_each(Chains& chains, rbm_layer side, Scratch& scratch, const State& state) {
@@ -146,23 +159,25 @@ void Engine::load(Chains& out, const Dataset& data, size_t first, size_t count, 
 void Engine::repeat(Chains& out, const Chains& source, size_t copies, Key key) {
   reset_chains(out, source.size() * copies, source.total_count * copies, key,
                [&](size_t i) { return source.ids[i / copies] * copies + i % copies; });
+  out.origin = &source;
   out.copies = copies;
   out.total_weight = source.total_weight * static_cast<double>(copies);
-  for (Tile& tile : out.tiles) {
+  for_tiles(*this, *workspace_, out.tiles.size(), [&](const Team& team, size_t t) {
+    Tile& tile = out.tiles[t];
     if (copies == 1) {  // then both are cut into the same tiles
       std::copy_n(&source.weights[tile.first], tile.count, &out.weights[tile.first]);
-      for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN})
-        tile.states[side].assign(source.tile_of(tile.first).states[side]);
-      continue;
+      for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
+        copy_states(team, source.tiles[t], side, out.columns(side), tile);
+      }
+      return;
     }
     for_families(out, tile, [&](const Family& family) {
-      std::fill_n(&out.weights[tile.first + family.first], family.count,
-                  source.weights[family.parent]);
-      out.assign(tile.first + family.first, source, family.parent, family.count);
+      const size_t parent = family.parent_tile->first + family.parent;
+      std::fill_n(&out.weights[tile.first + family.first], family.count, source.weights[parent]);
+      out.assign(tile.first + family.first, source, parent, family.count);
     });
-  }
+  });
   for (Tile& tile : out.tiles) tile.copied_revision = tile.states[RBM_VISIBLE].revision;
-  out.origin = &source;
   out.origin_revision = source.visible_revision();
 }
 

@@ -72,12 +72,15 @@ struct LayerView {
     std::vector<double>& sums = team.leader().sums;
     sums.assign(panel_count(columns) * tile.count, 0);
     job.run(
-        [&](size_t p, const float* field) {
-          tempering.for_runs(tile, 0, tile.count, [&](const auto& run, size_t first, size_t count) {
-            kernels().add_softplus_sums({field + first * kPanel, run.values[side] + p * kPanel,
-                                         run.beta, count, std::min(kPanel, columns - p * kPanel)},
-                                        &sums[p * tile.count + first]);
-          });
+        [&](Slice slice, const float* field) {
+          const size_t p = slice.panel;
+          tempering.for_runs(tile, slice.first, slice.end(),
+                             [&](const auto& run, size_t first, size_t count) {
+                               kernels().add_softplus_sums(
+                                   {field + first * kPanel, run.values[side] + p * kPanel, run.beta,
+                                    count, std::min(kPanel, columns - p * kPanel)},
+                                   &sums[p * tile.count + first]);
+                             });
         },
         also);
     for (size_t at = 0; at < sums.size(); at += tile.count) {

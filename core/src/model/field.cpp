@@ -62,8 +62,8 @@ bool parents_have_field(const Chains& chains, const Tile& tile, const Parameters
 
 }  // namespace
 
-void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists) {
-  lists.make_room(bits.rows, listed);
+void make_lists(const Bits& bits, const uint64_t* before, Lists& lists) {
+  lists.make_room(bits.rows, kernels().count_bits(bits, before));
   kernels().list_bits(bits, before, lists);
 }
 
@@ -82,12 +82,9 @@ bool has_origins_field(const Chains& chains, const Tile& tile, const Parameters&
 
 FieldRows origin_rows(const Chains& chains, const Tile& tile, size_t p) {
   FieldRows rows;
-  const Tile* from = parent_tiles(chains, tile).data();
   for_families(chains, tile, [&](const Family& family) {
-    if (family.parent == from->first + from->count) ++from;
-    std::fill_n(
-        &rows[family.first], family.count,
-        from->fields.full[RBM_HIDDEN].values.panel(p) + (family.parent - from->first) * kPanel);
+    const Panels& field = family.parent_tile->fields.full[RBM_HIDDEN].values;
+    std::fill_n(&rows[family.first], family.count, field.panel(p) + family.parent * kPanel);
   });
   return rows;
 }
@@ -168,38 +165,41 @@ bool FieldJob::adopt_origin() {
     if (known.bits.empty()) return false;
     field_.updates = std::max(field_.updates, known.updates);
   }
-  const Tile* from = parents.data();
   if (chains_.copies == 1) {
-    field_.bits = from->fields.full[RBM_HIDDEN].bits;
+    field_.bits = parents.front().fields.full[RBM_HIDDEN].bits;
     return true;
   }
   field_.bits.resize(source_.bits.size());
   for_families(chains_, tile_, [&](const Family& family) {
-    if (family.parent == from->first + from->count) ++from;
-    const uint64_t* word = &from->fields.full[RBM_HIDDEN].bits[family.parent - from->first];
+    const Tile& from = *family.parent_tile;
+    const uint64_t* word = &from.fields.full[RBM_HIDDEN].bits[family.parent];
     for (size_t p = 0; p < panel_count(inner_); ++p) {
-      std::fill_n(&field_.bits[p * tile_.count + family.first], family.count,
-                  word[p * from->count]);
+      std::fill_n(&field_.bits[p * tile_.count + family.first], family.count, word[p * from.count]);
     }
   });
   return true;
 }
 
-Bits FieldJob::bits() const { return {source_.bits.data(), tile_.count, tile_.count, inner_}; }
+Bits FieldJob::bits(size_t first, size_t count) const {
+  return {&source_.bits[first], tile_.count, count, inner_};
+}
 
 size_t FieldJob::operations() const {
   const size_t rows = method_ == Method::kKeep ? 0 : inner_;
   return tile_.count * field_.values.columns() * (rows + kOperationsPerUnit);
 }
 
-void FieldJob::begin(Scratch& scratch) const {
-  // Each thread lists the bits for itself, which is quicker than waiting for one to do it.
-  if (method_ == Method::kLists) make_lists(bits(), nullptr, listed_, scratch.lists);
-  if (method_ == Method::kFlips) make_lists(bits(), field_.bits.data(), listed_, scratch.lists);
+void FieldJob::list() const {
+  if (method_ == Method::kKeep || method_ == Method::kTables || method_ == Method::kDense) return;
+  Scratch& shared = team_.leader();
+  const uint64_t* before = method_ == Method::kFlips ? field_.bits.data() : nullptr;
   if (method_ == Method::kSiblings) {
-    make_lists(majorities(), nullptr, majorities_listed_, scratch.majority_lists);
-    make_lists(bits(), team_.leader().repeated_majorities.data(), listed_, scratch.lists);
+    make_lists(majorities(), nullptr, shared.majority_lists);
+    before = shared.repeated_majorities.data();
   }
+  team_.for_chunks(tile_, inner_, [&](size_t first, size_t count, Scratch&) {
+    make_lists(bits(first, count), before ? before + first : nullptr, shared.lists[first / kChunk]);
+  });
 }
 
 const float* FieldJob::panel_of_weights(size_t p, Scratch& scratch) const {
@@ -209,42 +209,62 @@ const float* FieldJob::panel_of_weights(size_t p, Scratch& scratch) const {
   return panel;
 }
 
-void FieldJob::compute(size_t p, bool more, Scratch& scratch) const {
-  float* out = field_.values.panel(p);
-  const float* panel = method_ == Method::kKeep ? nullptr : panel_of_weights(p, scratch);
-  const size_t width = field_.values.width(p);
+/// Where each chain's sum starts, for copies: at their origin's field or their majority's.
+FieldRows FieldJob::start_rows(size_t p, const float* weights, Scratch& scratch) const {
+  if (from_origin_) return origin_rows(chains_, tile_, p);
+  const size_t families = majorities().rows;
+  float* common = scratch.buffer(3, families * kPanel);
+  kernels().sum_lists({&team_.leader().majority_lists, families, weights, field_.values.width(p),
+                       common, false, nullptr, summands_});
+  FieldRows rows;
+  for_families(chains_, tile_, [&](const Family& family) {
+    std::fill_n(&rows[family.first], family.count, common + family.number * kPanel);
+  });
+  return rows;
+}
+
+void FieldJob::compute(Slice slice, bool more, Scratch& scratch) const {
+  const size_t p = slice.panel, width = field_.values.width(p);
+  float* out = field_.values.at(slice);
+  if (method_ == Method::kKeep) {
+    if (!from_origin_) return;
+    const FieldRows rows = origin_rows(chains_, tile_, p);
+    for (size_t i = 0; i < slice.count; ++i)
+      std::copy_n(rows[slice.first + i], kPanel, out + i * kPanel);
+    return;
+  }
+  const float* weights = panel_of_weights(p, scratch);
   if (method_ == Method::kDense) {
-    multiply_dense({source_.dense.data(), inner_, false}, tile_.count, inner_, panel, width, false,
-                   out);
+    multiply_dense({source_.dense.data(), inner_, false}, tile_.count, inner_, weights, width,
+                   false, out);
     return;
   }
   if (method_ == Method::kTables) {
-    kernels().sum_tables(bits(), panel, width, summands_, out);
+    kernels().sum_tables(bits(slice.first, slice.count), weights, width, summands_, out);
     return;
   }
-  ListSum sum{&scratch.lists, tile_.count, panel, width, out, method_ != Method::kLists};
-  sum.summands = summands_;
+  const bool has_starts = from_origin_ || method_ == Method::kSiblings;
   FieldRows starts;
-  if (from_origin_ || method_ == Method::kSiblings) sum.starts = starts.data();
-  if (from_origin_) {
-    starts = origin_rows(chains_, tile_, p);
-  } else if (method_ == Method::kSiblings) {
-    const size_t families = majorities().rows;
-    float* common = scratch.buffer(3, families * kPanel);
-    kernels().sum_lists(
-        {&scratch.majority_lists, families, panel, width, common, false, nullptr, 0, summands_});
-    for_families(chains_, tile_, [&](const Family& family) {
-      std::fill_n(&starts[family.first], family.count, common + family.number * kPanel);
-    });
-  }
-  if (method_ == Method::kKeep) {
-    for (size_t i = 0; sum.starts && i < tile_.count; ++i)
-      std::copy_n(starts[i], kPanel, out + i * kPanel);
-    return;
-  }
+  if (has_starts) starts = start_rows(p, weights, scratch);
   // Fetching the whole next panel pays only if most of its rows will be used.
-  if (more && weights_ && listed_ > 2 * inner_ && inner_ <= kMostFetched) sum.ahead = inner_;
-  kernels().sum_lists(sum);
+  const bool fetch = more && weights_ && listed_ > 2 * inner_ && inner_ <= kMostFetched;
+  const auto fetched_after = [&](size_t chains) { return inner_ * chains / slice.count * kPanel; };
+  for (size_t done = 0; done < slice.count; done += kChunk) {
+    const size_t first = slice.first + done, count = std::min(kChunk, slice.count - done);
+    ListSum sum{&team_.leader().lists[first / kChunk],
+                count,
+                weights,
+                width,
+                out + done * kPanel,
+                method_ != Method::kLists,
+                has_starts ? &starts[first] : nullptr,
+                summands_};
+    if (fetch) {
+      const float* next = weights_->panel(p + 1);
+      sum.to_read = {next + fetched_after(done), next + fetched_after(done + count)};
+    }
+    kernels().sum_lists(sum);
+  }
 }
 
 void FieldJob::finish() {

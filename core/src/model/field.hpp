@@ -5,8 +5,8 @@
 
 namespace rbmkit {
 
-/// Makes room in `lists` and fills it; `listed` is what count_bits gave.
-void make_lists(const Bits& bits, const uint64_t* before, size_t listed, Lists& lists);
+/// Makes room in `lists` for list_bits, and calls it.
+void make_lists(const Bits& bits, const uint64_t* before, Lists& lists);
 
 /// Whether the tiles of `chains` keep their fields into `side` from one call to the next.
 bool keeps_field(const Chains& chains, rbm_layer side);
@@ -25,17 +25,18 @@ class FieldJob {
   FieldJob(const Team& team, const Chains& chains, const Tile& tile, rbm_layer side,
            const Tempering& tempering, const CoarseWeights* coarse = nullptr);
 
-  /// Computes the field, calling then(p, panel) on each panel while it is in cache, and
+  /// Computes the field, calling then(slice, its panel) on each slice while it is in cache, and
   /// also(share) once on each thread.
   template <class Then, class Also>
   const Panels& run(const Then& then, const Also& also) {
-    const double panels = field_.values.work();
-    team_.share(panels, operations(), [&](Share own, Scratch& scratch) {
-      begin(scratch);
-      for (auto [p, end] = own.of(panels); p < end; ++p) {
-        compute(p, p + 1 < end, scratch);
-        then(p, static_cast<const float*>(field_.values.panel(p)));
-      }
+    const Grid grid{field_.values.panels(), tile_.count, divisible() ? kChunk : tile_.count};
+    list();
+    team_.share(grid, operations(), [&](Share own, Scratch& scratch) {
+      const size_t end = own.of(grid.steps()).end;
+      own.for_slices(grid, [&](Slice slice) {
+        compute(slice, (slice.panel + 1) * grid.steps_per_panel() < end, scratch);
+        then(slice, static_cast<const float*>(field_.values.panel(slice.panel)));
+      });
       also(own);
     });
     finish();
@@ -46,7 +47,7 @@ class FieldJob {
     return run(then, [](Share) {});
   }
   const Panels& run() {
-    if (method_ != Method::kKeep || from_origin_) return run([](size_t, const float*) {});
+    if (method_ != Method::kKeep || from_origin_) return run([](Slice, const float*) {});
     finish();
     return field_.values;
   }
@@ -63,12 +64,17 @@ class FieldJob {
 
   bool adopt_origin();
   void consider_siblings();
-  Bits bits() const;
+  Bits bits(size_t first, size_t count) const;
+  Bits bits() const { return bits(0, tile_.count); }
   Bits majorities() const;
+  /// Whether compute() can take less than a whole panel. OpenBLAS would round a part of the chains
+  /// differently, and siblings would each need the majorities' product.
+  bool divisible() const { return method_ != Method::kDense && method_ != Method::kSiblings; }
   size_t operations() const;
-  void begin(Scratch& scratch) const;
+  void list() const;
   const float* panel_of_weights(size_t p, Scratch& scratch) const;
-  void compute(size_t p, bool more, Scratch& scratch) const;
+  void compute(Slice slice, bool more, Scratch& scratch) const;
+  FieldRows start_rows(size_t p, const float* weights, Scratch& scratch) const;
   void finish();
 
   const Team& team_;

@@ -28,29 +28,32 @@ struct Gradient::Parts {
   double data_weight = 0;
   std::vector<float> hidden_mean;
 
-  /// Calls body(p, first, count, scratch) for each piece of the weights.
-  template <class Body>
-  void for_pieces(Engine& engine, Workspace& workspace, const Body& body) const {
+  /// Calls body(slice, scratch) for each piece of the weights, and also() once.
+  template <class Body, class Also>
+  void for_pieces(Engine& engine, Workspace& workspace, const Body& body, const Also& also) const {
     Pool& pool = engine.context().pool;
     const Panels& shape = engine.network().parameters.weights();
+    const Grid grid{shape.panels(), shape.rows(), kPanel};
     const Team team(pool, workspace.scratch.data(), pool.threads());
-    team.share(shape.work(), shape.rows() * shape.columns() * (waiting * Chains::kTile / 2 + 16),
+    team.share(grid, shape.rows() * shape.columns() * (waiting * Chains::kTile / 2 + 16),
                [&](Share own, Scratch& scratch) {
-                 for (auto [p, end] = own.of(shape.work()); p < end; ++p) {
-                   for (size_t first = 0; first < shape.rows(); first += kPieceRows) {
-                     body(p, first, std::min(kPieceRows, shape.rows() - first), scratch);
+                 own.for_slices(grid, [&](Slice slice) {
+                   for (size_t first = slice.first; first < slice.end(); first += kPieceRows) {
+                     body({slice.panel, first, std::min(kPieceRows, slice.end() - first)}, scratch);
                    }
-                 }
+                 });
+                 if (&scratch == &team.leader()) also();
                });
   }
 
   /// out = `start` (null: zero) plus the waiting terms' products. `start` may be `out`.
-  void form(size_t p, size_t first, size_t count, const float* start, float* out,
+  void form(Slice slice, const float* start, float* out, const float* to_write,
             Scratch& scratch) const {
-    if (start && start != out) std::copy_n(start, count * kPanel, out);
-    if (!start && waiting == 0) std::fill_n(out, count * kPanel, 0.0F);
-    for (size_t t = 0; t < waiting; ++t)
-      terms[t].multiply(p, first, count, start || t > 0, out, scratch);
+    if (start && start != out) std::copy_n(start, slice.count * kPanel, out);
+    if (!start && waiting == 0) std::fill_n(out, slice.count * kPanel, 0.0F);
+    for (size_t t = 0; t < waiting; ++t) {
+      terms[t].multiply(slice, start || t > 0, out, t + 1 == waiting ? to_write : nullptr, scratch);
+    }
   }
 };
 
@@ -121,11 +124,11 @@ void Gradient::flush() {
   if (!parts.total) parts.total.emplace(engine_.network().zeros());
   if (parts.has_total && parts.waiting == 0) return;
   Panels& weights = parts.total->change_weights();
-  parts.for_pieces(engine_, *engine_.workspace_,
-                   [&](size_t p, size_t first, size_t count, Scratch& scratch) {
-                     float* piece = weights.panel(p) + first * kPanel;
-                     parts.form(p, first, count, parts.has_total ? piece : nullptr, piece, scratch);
-                   });
+  const auto form = [&](Slice slice, Scratch& scratch) {
+    float* piece = weights.at(slice);
+    parts.form(slice, parts.has_total ? piece : nullptr, piece, nullptr, scratch);
+  };
+  parts.for_pieces(engine_, *engine_.workspace_, form, [] {});
   for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
     if (!parts.has_total) std::ranges::fill(parts.total->change_values(side), 0.0F);
   }
@@ -175,18 +178,19 @@ void Gradient::sum_over_machines() {
 
 void Gradient::for_each_piece(PieceUser& user) {
   const Parts& parts = *parts_;
-  parts.for_pieces(
-      engine_, *engine_.workspace_, [&](size_t p, size_t first, size_t count, Scratch& scratch) {
-        const float* held =
-            parts.has_total ? parts.total->weights().panel(p) + first * kPanel : nullptr;
-        if (held && parts.waiting == 0) {
-          user.use({p, first, count, held});
-          return;
-        }
-        float* piece = scratch.buffer(0, count * kPanel);
-        parts.form(p, first, count, held, piece, scratch);
-        user.use({p, first, count, piece});
-      });
+  const Panels& weights = engine_.network().parameters.weights();
+  const auto hand_over = [&](Slice slice, Scratch& scratch) {
+    const float* held = parts.has_total ? parts.total->weights().at(slice) : nullptr;
+    if (held && parts.waiting == 0) {
+      user.use(slice, held);
+      return;
+    }
+    float* piece = scratch.buffer(0, slice.count * kPanel);
+    // The weights are about to change, and other threads have been reading them.
+    parts.form(slice, held, piece, weights.at(slice), scratch);
+    user.use(slice, piece);
+  };
+  parts.for_pieces(engine_, *engine_.workspace_, hand_over, [&] { user.meanwhile(); });
 }
 
 const std::vector<float>& Gradient::hidden_mean() {

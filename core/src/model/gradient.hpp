@@ -26,18 +26,17 @@ class Gradient {
 
   /// A layer's part of the sum.
   const std::vector<float>& values(rbm_layer side);
-  /// Rows [first, first + count) of one panel of the weights' part, valid during the call.
-  struct Piece {
-    size_t panel, first, count;
-    const float* values;
-  };
   struct PieceUser {
-    virtual void use(const Piece& piece) = 0;
+    /// Takes a piece of the weights' part, valid during the call. Pieces start at multiples of
+    /// kPanel rows; their sizes depend on the threads.
+    virtual void use(Slice piece, const float* values) = 0;
+    /// Other work, for one thread to do while the rest take more pieces. It may not use the pool.
+    virtual void meanwhile() = 0;
 
    protected:
     ~PieceUser() = default;
   };
-  /// Hands over every piece, on several threads but in order within a panel.
+  /// Hands over every piece, on several threads.
   void for_each_piece(PieceUser& user);
 
   /// As add(), for data rows, whose hidden means are also summed for centring.

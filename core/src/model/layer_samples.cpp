@@ -90,7 +90,8 @@ void add_unit_gradient(const Layer& layer, const char* function, Slot slot, doub
   for (const Block& block : layer.blocks()) {
     const float* from = columns_of(block, layer.columns(), samples.in, samples.count);
     const size_t width = block.info.columns_per_variable;
-    each.resize(samples.count * block.columns);
+    const size_t size = samples.count * block.columns;
+    each.resize(std::max(each.size(), size));
     for (size_t t = 0; t < block.info.tensor_count; ++t) {
       if (!(block.info.tensor_flags[t] & RBM_TENSOR_TRAINABLE)) continue;
       block.unit->check((block.functions().*slot)(block.unit->self(), values + block.first_value,
@@ -104,7 +105,7 @@ void add_unit_gradient(const Layer& layer, const char* function, Slot slot, doub
         }
         kernels().combine(1, total.data(), samples.weights[i], row, block.columns, total.data());
       }
-      block.require_finite(function, total, values, {from, each.size()});
+      block.require_finite(function, total, values, {from, size});
       double* to = sums + block.first_value + t * block.columns;
       for (size_t c = 0; c < block.columns; ++c) to[c] += sign * total[c];
     }

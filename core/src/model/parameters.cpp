@@ -13,15 +13,10 @@ uint64_t fresh_stamp() {
   return ++last;
 }
 
-/// Calls body(p) for each panel of `matrix`, on several threads if it is large enough to repay
-/// them.
 template <class Body>
 void for_each_panel(Pool& pool, const Panels& matrix, const Body& body) {
-  const size_t panels = matrix.panels();
-  const size_t parts =
-      std::min({pool.threads(), panels, matrix.all().size() / kValuesPerThread + 1});
-  pool.share(parts, matrix.work(), [&](size_t, Share own) {
-    for (auto [p, end] = own.of(matrix.work()); p < end; ++p) body(p);
+  pool.share(threads_for(pool, matrix), matrix.panels(), [&](size_t, Share own) {
+    for (auto [p, end] = own.of(matrix.panels()); p < end; ++p) body(p);
   });
 }
 
@@ -31,6 +26,11 @@ double dot_in_double(std::span<const float> x, std::span<const float> y) {
 }
 
 }  // namespace
+
+size_t threads_for(const Pool& pool, const Panels& matrix) {
+  constexpr size_t kValuesPerThread = 32768;
+  return std::min({pool.threads(), matrix.panels(), matrix.all().size() / kValuesPerThread + 1});
+}
 
 Parameters::Parameters(size_t visible_columns, size_t hidden_columns, size_t visible_values,
                        size_t hidden_values)

@@ -14,8 +14,8 @@ namespace rbmkit {
 
 class Pool;
 
-/// The fewest weights in a pass over them that repay another thread.
-inline constexpr size_t kValuesPerThread = 32768;
+/// How many threads a pass over a matrix repays.
+size_t threads_for(const Pool& pool, const Panels& matrix);
 
 /// A value for every parameter of a network: a model, a gradient or an optimiser's moments.
 /// Const methods are thread-safe.

@@ -173,15 +173,11 @@ double log_sum_share(Engine& engine, uint64_t count, size_t per_round, const Fil
 double log_sum_by_tables(Engine& engine, const ProductTables& tables) {
   Pool& pool = engine.context().pool;
   std::vector<Aligned<double>> rows(pool.threads());
-  return log_sum_share(engine, tables.items(), 1024,
-                       [&](uint64_t first, size_t count, double* logs) {
-                         const size_t parts = std::min(pool.threads(), count / 16 + 1);
-                         pool.share(parts, static_cast<double>(count), [&](size_t part, Share own) {
-                           for (auto [i, end] = own.of(count); i < end; ++i) {
-                             logs[i] = tables.item(first + i, rows[part]);
-                           }
-                         });
-                       });
+  const auto fill = [&](uint64_t first, size_t count, double* logs) {
+    pool.for_each(std::min(pool.threads(), count / 16 + 1), count,
+                  [&](size_t part, size_t i) { logs[i] = tables.item(first + i, rows[part]); });
+  };
+  return log_sum_share(engine, tables.items(), 1024, fill);
 }
 
 double log_sum_by_chains(Engine& engine, rbm_layer listed, uint64_t states) {

@@ -22,23 +22,24 @@ void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm
   const std::array<bool, 2> fused{packed_ && source.layer(RBM_VISIBLE).has(RBM_UNIT_LOGISTIC),
                                   hidden_is_logistic_};
   for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
-    const size_t sets = fused[side] ? 1 : (rows_ + kChunk - 1) / kChunk;
-    sums_[side].assign(sets * source.layer(side).value_count(), 0);
+    const size_t values = source.layer(side).value_count();
+    if (fused[side]) {
+      sums_[side].assign(values, 0);
+    } else {
+      sums_[side].resize((rows_ + kChunk - 1) / kChunk * values);
+    }
   }
   hidden_.reshape(rows_, chains.columns(RBM_HIDDEN));
+  summed_.assign(hidden_.panels(), 0);
   const size_t panels = panel_count(visible_columns_);
   if (packed_) lists_.resize(panels);
   grouped_ = packed_ && groups_are_cheaper(tile);
-  if (!packed_ && visible_.size() < rows_ * visible_columns_)
-    visible_.resize(rows_ * visible_columns_);
+  if (!packed_) visible_.reshape(rows_, visible_columns_);
 
   FieldJob job(team, chains, tile, other(given), tempering);
   const Panels& field = job.run(
-      [&](size_t p, const float* panel) {
-        if (!fused[RBM_HIDDEN]) return;
-        const float* bias = source.parameters.values(RBM_HIDDEN).data() + p * kPanel;
-        kernels().mean_logistic({panel, bias, 1, rows_, hidden_.width(p)}, weights.data(),
-                                hidden_.panel(p), &sums_[RBM_HIDDEN][p * kPanel]);
+      [&](Slice slice, const float* panel) {
+        if (fused[RBM_HIDDEN]) take_logistic_means(source, slice, panel);
       },
       [&](Share own) {
         for (auto [p, end] = own.of(panels); packed_ && p < end; ++p) {
@@ -49,12 +50,30 @@ void Term::compute(const Team& team, const Chains& chains, const Tile& tile, rbm
                                     &sums_[RBM_VISIBLE][p * kPanel]);
         }
       });
+  for (size_t p = 0; fused[RBM_HIDDEN] && p < hidden_.panels(); ++p) {
+    if (!summed_[p]) sum_means(p);
+  }
   for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
     if (fused[side]) continue;
     team.for_chunks(tile, chains.columns(side), [&](size_t first, size_t count, Scratch& scratch) {
       take_chunk(source, side, side == given ? nullptr : &field, first, count, scratch);
     });
   }
+}
+
+void Term::take_logistic_means(const Source& source, Slice slice, const float* field) {
+  const size_t p = slice.panel;
+  const float* bias = source.parameters.values(RBM_HIDDEN).data() + p * kPanel;
+  kernels().mean_logistic({field + slice.first * kPanel, bias, 1, slice.count, hidden_.width(p)},
+                          &weights[slice.first], hidden_.at(slice));
+  // A panel that threads share is summed once they are done, in the same order.
+  if (slice.count == rows_) sum_means(p);
+}
+
+void Term::sum_means(size_t p) {
+  kernels().add_panel_sums(hidden_.panel(p), rows_, hidden_.width(p),
+                           &sums_[RBM_HIDDEN][p * kPanel]);
+  summed_[p] = 1;
 }
 
 bool Term::groups_are_cheaper(const Tile& tile) const {
@@ -77,7 +96,7 @@ void Term::list_panel(const Source& source, size_t p) {
     lists_[p].make_room(bits.rows, kernels().count_row_groups({words, rows_, rows_, bits.rows}));
     kernels().list_groups(bits, lists_[p]);
   } else {
-    make_lists(bits, nullptr, kernels().count_bits(bits, nullptr), lists_[p]);
+    make_lists(bits, nullptr, lists_[p]);
   }
 }
 
@@ -88,8 +107,8 @@ void Term::take_chunk(const Source& source, rbm_layer side, const Panels* field,
   const size_t columns = layer.columns();
   const float* values = source.parameters.values(side).data();
   double* sums = sums_[side].data() + first / kChunk * layer.value_count();
-  float* out = side == RBM_VISIBLE && !packed_ ? &visible_[first * columns]
-                                               : scratch.buffer(0, count * columns);
+  std::fill_n(sums, layer.value_count(), 0.0);
+  float* out = scratch.buffer(0, count * columns);
   if (!field) {
     source.chains.read(source.tile, side, first, count, out);
     layer.add_energy_gradient(values, out, count, &weights[first], nullptr, false, sums);
@@ -105,7 +124,10 @@ void Term::take_chunk(const Source& source, rbm_layer side, const Panels* field,
       copy_flagged(layer, clamps, input, count, out);
     }
   }
-  if (side == RBM_VISIBLE) return;
+  if (side == RBM_VISIBLE) {
+    if (!packed_) visible_.write(first, count, out);
+    return;
+  }
   for (size_t i = 0; i < count; ++i) {
     float* row = out + i * columns;
     kernels().combine(weights[first + i], row, 0, row, columns, row);
@@ -113,22 +135,25 @@ void Term::take_chunk(const Source& source, rbm_layer side, const Panels* field,
   hidden_.write(first, count, out);
 }
 
-void Term::multiply(size_t p, size_t first, size_t count, bool accumulate, float* out,
+void Term::multiply(Slice slice, bool accumulate, float* out, const float* to_write,
                     Scratch& scratch) const {
-  if (!packed_) {
-    multiply_dense({&visible_[first], visible_columns_, true}, count, rows_, hidden_.panel(p),
-                   hidden_.width(p), accumulate, out);
-    return;
-  }
-  const float* summands = hidden_.panel(p);
+  const size_t width = hidden_.width(slice.panel);
+  const float* summands = hidden_.panel(slice.panel);
   if (grouped_) {
     float* tables = scratch.buffer(1, table_size() * kPanel);
     kernels().tabulate_groups(summands, rows_, tables);
     summands = tables;
   }
-  for (size_t done = 0; done < count; done += kPanel, out += kPanel * kPanel) {
-    kernels().sum_lists({&lists_[(first + done) / kPanel], std::min(kPanel, count - done), summands,
-                         hidden_.width(p), out, accumulate});
+  for (size_t done = 0; done < slice.count; done += kPanel, out += kPanel * kPanel) {
+    const size_t from = (slice.first + done) / kPanel, count = std::min(kPanel, slice.count - done);
+    if (!packed_) {
+      multiply_dense({visible_.panel(from), kPanel, true}, count, rows_, summands, width,
+                     accumulate, out);
+      continue;
+    }
+    ListSum sum{&lists_[from], count, summands, width, out, accumulate};
+    if (to_write) sum.to_write = to_write + done * kPanel;
+    kernels().sum_lists(sum);
   }
 }
 

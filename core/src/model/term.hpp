@@ -15,8 +15,8 @@ class Term {
   void compute(const Team& team, const Chains& chains, const Tile& tile, rbm_layer given,
                const Tempering& tempering);
 
-  /// out (+)= rows [first, first + count) of the product's panel p. `first` starts a panel.
-  void multiply(size_t p, size_t first, size_t count, bool accumulate, float* out,
+  /// out (+)= a slice of the product, from a multiple of kPanel rows. See ListSum for `to_write`.
+  void multiply(Slice slice, bool accumulate, float* out, const float* to_write,
                 Scratch& scratch) const;
   /// Adds the unit tensors' part of a layer to `to`.
   void add_values(rbm_layer side, std::vector<double>& to) const;
@@ -30,6 +30,8 @@ class Term {
 
   size_t table_size() const { return (rows_ + kGroup - 1) / kGroup * kEntries; }
   bool groups_are_cheaper(const Tile& tile) const;
+  void take_logistic_means(const Source& source, Slice slice, const float* field);
+  void sum_means(size_t p);
   void list_panel(const Source& source, size_t p);
   void take_chunk(const Source& source, rbm_layer side, const Panels* field, size_t first,
                   size_t count, Scratch& scratch);
@@ -39,8 +41,8 @@ class Term {
   /// Per visible panel and column, the chains that have it on, or else their groups of four.
   std::vector<Lists> lists_;
   bool grouped_ = false;
-  Aligned<float> visible_;
-  Panels hidden_;
+  Panels visible_, hidden_;
+  std::vector<uint8_t> summed_;  ///< per panel of logistic means, whether sums_ has it
   /// Per layer, a set of sums for each chunk, so that threads share nothing and order is fixed.
   std::array<Aligned<double>, 2> sums_;
 };

@@ -1,8 +1,6 @@
 // How the engine spreads a job over tiles, panels and threads. Private to this folder.
 #pragma once
 
-#include <atomic>
-
 #include "compute/kernels.hpp"
 #include "model/coarse.hpp"
 #include "model/engine.hpp"
@@ -14,9 +12,11 @@ inline constexpr size_t kChunk = 16;
 /// The cost of one unit's draw or mean, in additions of one float.
 inline constexpr size_t kOperationsPerUnit = 64;
 
-/// One thread's buffers. They only grow, so a steady run allocates nothing.
+/// One thread's buffers; a team shares its leader's lists, majorities and fields. They only grow,
+/// so a steady run allocates nothing.
 struct alignas(64) Scratch {
-  Lists lists, majority_lists;
+  std::array<Lists, Chains::kTile / kChunk> lists;  ///< for each chunk of a tile
+  Lists majority_lists;
   /// The most common bits among copies of one chain: once per family, and repeated for each copy.
   std::vector<uint64_t> majorities, repeated_majorities;
   Fields fields;  ///< lent to tiles that are too many to keep their own
@@ -87,13 +87,12 @@ class Team {
 
   Scratch& leader() const { return *scratch_; }
 
-  /// Calls body(share, scratch) on up to one thread for each of the `items`, and on fewer for a job
-  /// of few `operations` (roughly, additions of one float).
+  /// Calls body(share, scratch) on up to one thread for each panel, and on fewer for a job of few
+  /// `operations` (roughly, additions of one float).
   template <class Body>
-  void share(double items, size_t operations, const Body& body) const {
-    const auto most = static_cast<size_t>(std::ceil(items));
-    const size_t parts = std::min({size_, most, operations / kOperationsPerThread + 1});
-    pool_.share(parts, items, [&](size_t part, Share own) { body(own, scratch_[part]); });
+  void share(const Grid& grid, size_t operations, const Body& body) const {
+    const size_t parts = std::min({size_, grid.panels, operations / kOperationsPerThread + 1});
+    pool_.share(parts, grid.steps(), [&](size_t part, Share own) { body(own, scratch_[part]); });
   }
 
   /// Calls body(first, count, scratch) for each chunk of a tile, whose chains have `columns`
@@ -101,7 +100,7 @@ class Team {
   template <class Body>
   void for_chunks(const Tile& tile, size_t columns, const Body& body) const {
     const size_t chunks = (tile.count + kChunk - 1) / kChunk;
-    share(static_cast<double>(chunks), tile.count * columns * kOperationsPerUnit,
+    share({chunks, 1, 1}, tile.count * columns * kOperationsPerUnit,
           [&](Share own, Scratch& scratch) {
             for (auto [c, end] = own.of(chunks); c < end; ++c) {
               body(c * kChunk, std::min(kChunk, tile.count - c * kChunk), scratch);
@@ -109,7 +108,7 @@ class Team {
           });
   }
 
-  /// About 20 microseconds: less would not repay waking a thread.
+  /// About 20 microseconds: less would not repay moving its data to another core.
   static constexpr size_t kOperationsPerThread = 1 << 20;
 
  private:
@@ -136,11 +135,8 @@ void for_tiles(Engine& engine, Workspace& workspace, size_t tiles, const Body& b
     for (size_t t = 0; t < tiles; ++t) visit(everyone, t);
     return;
   }
-  std::atomic<size_t> next{0};
-  pool.run(threads, [&](size_t part) {
-    const Team alone(pool, &workspace.scratch[part], 1);
-    for (size_t t = next++; t < tiles; t = next++) visit(alone, t);
-  });
+  pool.for_each(threads, tiles,
+                [&](size_t part, size_t t) { visit(Team(pool, &workspace.scratch[part], 1), t); });
 }
 
 }  // namespace rbmkit

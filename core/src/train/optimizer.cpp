@@ -17,34 +17,57 @@ constexpr float kOffsetRate = 0.01F;
 
 size_t padded_columns(const Layer& layer) { return panel_count(layer.columns()) * kPanel; }
 
-/// Points a template at each piece of the weights in turn.
-struct PieceUpdater final : Gradient::PieceUser {
-  WeightUpdate whole{};
-  size_t panel_rows = 0, columns = 0, correction_stride = 0;
+}  // namespace
 
-  void use(const Gradient::Piece& piece) override {
+/// Points a template at each piece of the weights in turn, and steps the unit tensors meanwhile.
+struct Optimizer::Updater final : Gradient::PieceUser {
+  Updater(Optimizer& of, Gradient& by, float rate, const std::function<void()>& other_work)
+      : optimizer(of), gradient(by), whole(of.weight_update(rate)), also(other_work) {}
+
+  void use(Slice piece, const float* values) override {
+    for (size_t done = 0; done < piece.count; done += kPanel) {
+      use_block({piece.panel, piece.first + done, std::min(kPanel, piece.count - done)},
+                values + done * kPanel);
+    }
+  }
+
+  /// Each block has its own corrections, so that their sum does not depend on the pieces.
+  void use_block(Slice block, const float* values) const {
+    const Panels& shape = optimizer.network_.parameters.weights();
     WeightUpdate update = whole;
-    const size_t first_column = piece.panel * kPanel;
-    const size_t at = (piece.panel * panel_rows + piece.first) * kPanel;
-    update.rows = piece.count;
-    update.width = std::min(kPanel, columns - first_column);
-    update.gradient = piece.values;
+    const size_t first_column = block.panel * kPanel;
+    const size_t at = (block.panel * shape.rows() + block.first) * kPanel;
+    update.rows = block.count;
+    update.width = shape.width(block.panel);
+    update.gradient = values;
     update.weights += at;
     if (update.first_moment) update.first_moment += at;
     if (update.second_moment) update.second_moment += at;
     if (update.row_offset) {
-      update.row_offset += piece.first;
-      update.row_linear += piece.first;
-      update.row_correction += piece.panel * correction_stride + piece.first;
+      update.row_offset += block.first;
+      update.row_linear += block.first;
+      update.row_correction += block.panel * optimizer.offset_[RBM_VISIBLE].size() + block.first;
       update.column_offset += first_column;
       update.column_linear += first_column;
-      update.column_correction += first_column;
+      update.column_correction +=
+          block.first / kPanel * optimizer.offset_[RBM_HIDDEN].size() + first_column;
+      std::fill_n(update.column_correction, kPanel, 0.0F);
     }
     kernels().update_weights(update);
   }
-};
 
-}  // namespace
+  void meanwhile() override {
+    for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
+      optimizer.update_units(side, gradient.values(side), whole.rate);
+    }
+    if (also) also();
+  }
+
+  Optimizer& optimizer;
+  Gradient& gradient;
+  const WeightUpdate whole;
+  const std::function<void()>& also;
+};
 
 Optimizer::Optimizer(Network& network, const Settings& settings,
                      const std::vector<double>& visible_mean)
@@ -57,14 +80,13 @@ Optimizer::Optimizer(Network& network, const Settings& settings,
     const size_t columns = padded_columns(network.layer(side));
     offset_[side].resize(columns);
     linear_[side].resize(columns);
-    correction_[side].resize(columns *
-                             (side == RBM_VISIBLE ? network.parameters.weights().panels() : 1));
+    correction_[side].resize(columns * panel_count(network.layer(other(side)).columns()));
     ones_.resize(std::max(ones_.size(), columns), 1.0F);
   }
   std::ranges::copy(visible_mean, offset_[RBM_VISIBLE].begin());
 }
 
-void Optimizer::update(Gradient& gradient, float rate) {
+void Optimizer::update(Gradient& gradient, float rate, const std::function<void()>& meanwhile) {
   ++updates_;
   if (settings_.adam) {
     const auto steps = static_cast<double>(updates_);
@@ -72,9 +94,8 @@ void Optimizer::update(Gradient& gradient, float rate) {
                                (1 - std::pow(kFirstDecay, steps)));
   }
   if (settings_.centering) prepare_centering(gradient);
-  update_weights(gradient, rate);
-  for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN})
-    update_units(side, gradient.values(side), rate);
+  Updater updater(*this, gradient, rate, meanwhile);
+  gradient.for_each_piece(updater);
   if (settings_.centering) finish_centering();
   for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
     network_.layer(side).project(network_.base[side].data(),
@@ -111,7 +132,6 @@ void Optimizer::prepare_centering(Gradient& gradient) {
       }
     }
   }
-  std::ranges::fill(correction_[RBM_HIDDEN], 0.0F);
 }
 
 void Optimizer::finish_centering() {
@@ -125,12 +145,8 @@ void Optimizer::finish_centering() {
   }
 }
 
-void Optimizer::update_weights(Gradient& gradient, float rate) {
-  PieceUpdater updater;
-  updater.panel_rows = network_.visible().columns();
-  updater.columns = network_.hidden().columns();
-  updater.correction_stride = offset_[RBM_VISIBLE].size();
-  WeightUpdate& update = updater.whole;
+WeightUpdate Optimizer::weight_update(float rate) {
+  WeightUpdate update{};
   update.weights = network_.parameters.change_weights().panel(0);
   update.rate = rate;
   update.l1 = settings_.l1;
@@ -148,7 +164,7 @@ void Optimizer::update_weights(Gradient& gradient, float rate) {
     update.column_linear = linear_[RBM_HIDDEN].data();
     update.column_correction = correction_[RBM_HIDDEN].data();
   }
-  gradient.for_each_piece(updater);
+  return update;
 }
 
 void Optimizer::update_units(rbm_layer side, const std::vector<float>& gradient, float rate) {

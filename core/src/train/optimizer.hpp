@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <vector>
 
+#include "compute/kernels.hpp"
 #include "model/stepper.hpp"
 
 namespace rbmkit {
@@ -23,16 +25,19 @@ class Optimizer {
   /// `visible_mean` is the data's, per column.
   Optimizer(Network& network, const Settings& settings, const std::vector<double>& visible_mean);
 
-  /// One step uphill, followed by the unit types' projections.
-  void update(Gradient& gradient, float rate);
+  /// One step uphill, followed by the unit types' projections. One thread calls `meanwhile`, if it
+  /// is given, while the others update weights.
+  void update(Gradient& gradient, float rate, const std::function<void()>& meanwhile = {});
 
   /// Named pieces of raw bytes, as for the Stepper. load() refuses malformed ones.
   Stepper::State save() const;
   void load(const Stepper::State& state);
 
  private:
+  struct Updater;
+
   void prepare_centering(Gradient& gradient);
-  void update_weights(Gradient& gradient, float rate);
+  WeightUpdate weight_update(float rate);
   void update_units(rbm_layer side, const std::vector<float>& gradient, float rate);
   void finish_centering();
 
@@ -42,7 +47,7 @@ class Optimizer {
   std::vector<Parameters> moments_;  ///< none, the velocity, or Adam's two
 
   // Centring. Per layer and padded to whole panels: the offsets, the gradient of the linear term,
-  // and what the weights' step adds to that term (for the visible layer, a part per hidden panel).
+  // and what the weights' step adds to that term (a part per panel of the other layer).
   std::array<Aligned<float>, 2> offset_, linear_, correction_;
   std::vector<float> shifted_, ones_;
   uint64_t offset_updates_ = 0;

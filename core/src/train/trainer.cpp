@@ -109,6 +109,7 @@ class Run {
     offset_seconds_ -= pause.seconds();
   }
 
+  void fetch_next_batch();
   void load_batch();
   void agree();
   void update();
@@ -201,6 +202,13 @@ void Run::resume(Checkpoint saved) {
   host_.info(fmt::format("resuming from update {} of {}", updates_, settings_.updates));
 }
 
+/// Shuffled rows are far apart, and waiting for them would hold up every thread.
+void Run::fetch_next_batch() {
+  if (!start_.data->zero_one() || updates_ + 1 == settings_.updates) return;
+  batches_.select(updates_ + 1);
+  for (const size_t row : batches_.rows()) start_.data->prefetch_bits(row);
+}
+
 void Run::load_batch() {
   batches_.select(updates_);
   engine_.load(batch_, *start_.data, batches_.rows(), batches_.positions(),
@@ -228,7 +236,8 @@ void Run::update() {
     if (updates_ + 1 == next_entry_ && monitor_.measures_gradients()) {
       untimed([&] { gradient_error_ = monitor_.gradient_error(batch_, gradient); });
     }
-    optimizer_.update(gradient, static_cast<float>(settings_.rate(updates_)));
+    optimizer_.update(gradient, static_cast<float>(settings_.rate(updates_)),
+                      [&] { fetch_next_batch(); });
     if (confined_) confine(model_.network);
   } catch (const Error& error) {
     // A plugin is not at fault for overflowing on a model that has blown up.

@@ -14,7 +14,7 @@ struct Rounded {
         sums(states.rows, kPanel) {
     const size_t width = std::min(weights.rows(), kPanel);
     Panels rows(kPanel, weights.columns());
-    simd.coarsen(units, weights.rows(), rows.panel(0), scale);
+    simd.coarsen(units, weights.rows(), 0, width, rows.panel(0), scale);
     Panels pairs(weights.columns(), kPanel);
     for (size_t p = 0; p < rows.panels(); ++p) {
       simd.transpose(rows.panel(p), width, rows.width(p), pairs.panel(0) + p * kPanel * kPanel);
@@ -30,7 +30,7 @@ struct Rounded {
     lists.make_room(states.rows, states.rows * states.columns);
     for (const bool flips : {false, true}) {
       simd.list_bits(flips ? states.view() : all.view(), flips ? all.words.data() : nullptr, lists);
-      simd.sum_lists({&lists, states.rows, pairs.panel(0), width, sums.panel(0), flips, nullptr, 0,
+      simd.sum_lists({&lists, states.rows, pairs.panel(0), width, sums.panel(0), flips, nullptr,
                       Summands::kPairs});
     }
   }

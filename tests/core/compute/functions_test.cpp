@@ -140,7 +140,8 @@ TEST_CASE("the fused logistic routines match their plain forms") {
         std::vector<double> totals(width);
         std::vector<double> softplus(kRows);
         std::vector<uint64_t> drawn(kRows);
-        simd.mean_logistic(in, weights.data(), means.panel(0), totals.data());
+        simd.mean_logistic(in, weights.data(), means.panel(0));
+        simd.add_panel_sums(means.panel(0), kRows, width, totals.data());
         simd.add_softplus_sums(in, softplus.data());
         simd.sample_logistic(in, nullptr, Key{9}, ids.data(), 3, drawn.data());
         check_shared_rows(simd, in, ids);

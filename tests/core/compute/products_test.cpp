@@ -30,6 +30,9 @@ void check_products(std::mt19937& random, size_t rows, size_t inner, size_t colu
     const Lists flips = listed(simd, bits, before.words.data());
     std::vector<float> dense(rows * inner);
     for (size_t i = 0; i < rows; ++i) simd.unpack(&bits.words[i], rows, inner, &dense[i * inner]);
+    std::vector<float> transposed(dense.size());
+    for (size_t at = 0; at < dense.size(); ++at)
+      transposed[at % inner * rows + at / inner] = dense[at];
     const auto error = [&](double times, const auto& product) {
       Panels out = uniform_panels(random, rows, columns, 1e6);
       for (size_t p = 0; p < out.panels(); ++p)
@@ -53,6 +56,9 @@ void check_products(std::mt19937& random, size_t rows, size_t inner, size_t colu
           }) < 1e-6);
     CHECK(error(1, [&](const float* panel, size_t width, float* out) {
             simd.sum_tables(bits.view(), panel, width, Summands::kFloats, out);
+          }) < 1e-6);
+    CHECK(error(1, [&](const float* panel, size_t width, float* out) {
+            multiply_dense({transposed.data(), rows, true}, rows, inner, panel, width, false, out);
           }) < 1e-6);
     Lists groups;
     groups.make_room(rows, rows * (inner / kGroup + 1));

@@ -73,6 +73,26 @@ TEST_CASE("relu hidden units train on real columns, within the bound on the weig
   CHECK(found > independent_gaussians(data, data) + 0.3);
 }
 
+TEST_CASE("threads that cut panels between them give the model of one thread") {
+  // One tile of chains, and layers of 15 and 7 panels, which divide evenly among none of these.
+  const Table whole = noisy_patterns(300, 930), gaps = with_gaps_and_weights(whole);
+  const std::pair<const Table*, NamedTexts> cases[] = {
+      {&whole, {{"estimator", "cd:k=2"}}},
+      {&whole, {{"estimator", "acd:l=4"}}},
+      {&whole, {{"estimator", "pcd:k=1,chains=50"}, {"sampler", "pt:replicas=3"}}},
+      {&whole, {{"estimator", "cd"}, {"visible", "gaussian"}}},
+      {&gaps, {{"estimator", "pcd:k=1"}}}};
+  for (const auto& each : cases) {
+    const NamedTexts options =
+        each.second + NamedTexts{{"hidden", "400"}, {"epochs", "1"}, {"batch_size", "100"}};
+    CAPTURE(&each - cases);
+    const std::string expected = model_to_bytes(Lab(1).train(*each.first, options).model);
+    for (const size_t threads : {2, 4}) {
+      CHECK((model_to_bytes(Lab(threads).train(*each.first, options).model) == expected));
+    }
+  }
+}
+
 TEST_CASE("one seed gives the same model at 1, 2 and 5 threads") {
   const Table data = noisy_patterns(700, 330);
   const NamedTexts options{{"hidden", "330"},
