@@ -123,6 +123,7 @@ class ProductTables {
     constexpr size_t kBits = 6;
     const size_t bytes = (units_ / kBits + 1) * (stride_ << kBits) * sizeof(double);
     require_memory(static_cast<double>(bytes), "the tables for an exact log Z");
+    std::vector<double> factors(stride_);
     for (size_t first = 0; first < units_; first += groups_.back().bits) {
       // The first group leaves at least the two bits that number an item's rows.
       const size_t bits = std::min(kBits, units_ - (first == 0 ? 2 : first));
@@ -130,15 +131,12 @@ class ProductTables {
           Group{bits, Aligned<double>(stride_ << bits), std::vector<double>(size_t{1} << bits)});
       for (size_t c = 0; c < columns_; ++c) group.rows[c] = first == 0 ? std::exp(bias(c)) : 1;
       for (size_t bit = 0; bit < bits; ++bit) {
+        for (size_t c = 0; c < columns_; ++c) factors[c] = std::exp(weight(first + bit, c));
         const size_t half = size_t{1} << bit;
         for (size_t entry = 0; entry < half; ++entry) {
           group.logs[half + entry] = group.logs[entry] + parameters_->values(listed_)[first + bit];
-        }
-        for (size_t c = 0; c < columns_; ++c) {
-          const double factor = std::exp(weight(first + bit, c));
-          for (size_t entry = 0; entry < half; ++entry) {
-            group.rows[(half + entry) * stride_ + c] = group.rows[entry * stride_ + c] * factor;
-          }
+          multiply(&group.rows[entry * stride_], factors.data(),
+                   &group.rows[(half + entry) * stride_]);
         }
       }
     }
