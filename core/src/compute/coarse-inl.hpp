@@ -73,8 +73,11 @@ HWY_INLINE uint32_t coarsen_unit(const UnitWeights& units, size_t unit, float* p
                                  CoarseScale& scale) {
   UnitRounder rounder(units, unit);
   for (size_t p = 0; p < units.panels; ++p) {
-    constexpr size_t kAhead = 2;
-    __builtin_prefetch(units.row(unit, p) + kAhead * kPanel, 0, 2);
+    // Half of these lines were last written by another core, which may be on another die.
+    constexpr size_t kAhead = 4;
+    for (size_t c = 0; c < kPanel; c += kLine) {
+      __builtin_prefetch(units.row(unit, p) + kAhead * kPanel + c, 0, 2);
+    }
     rounder.round<kShift>(p, pairs + p * kPanel * kPanel);
   }
   return rounder.finish(scale) << kShift;

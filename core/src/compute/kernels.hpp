@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "compute/panels.hpp"
+#include "compute/prefetch.hpp"
 #include "compute/random.hpp"
 
 namespace rbmkit {
@@ -21,6 +22,8 @@ struct Lists {
   void make_room(size_t rows, size_t listed) {
     if (offsets.size() < listed + kPanel) offsets.resize(listed + listed / 4 + kPanel);
     if (bounds.size() <= 2 * rows) bounds.resize(2 * rows + 1);
+    fetch_for_writing<uint32_t>({bounds.data(), 2 * rows + 1});
+    fetch_for_writing<uint32_t>({offsets.data(), listed});
   }
 
   Aligned<uint32_t> offsets, bounds;
@@ -45,8 +48,8 @@ struct ListSum {
   Summands summands = Summands::kFloats;
   /// Rows of another panel, to be fetched meanwhile for reading.
   std::span<const float> to_read{};
-  /// If not null, `count` such rows, to be fetched for writing.
-  const float* to_write = nullptr;
+  /// Whole cache lines, to be fetched meanwhile for writing.
+  std::span<const float> to_write{};
 };
 
 /// One panel of a logistic layer: `rows` fields of `width` units, whose inputs are

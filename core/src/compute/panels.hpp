@@ -36,6 +36,13 @@ struct Slice {
   size_t panel, first, count;
 };
 
+/// Of some panel rows, the part from from/whole to to/whole of the way through them.
+inline std::span<const float> part_of_rows(std::span<const float> rows, size_t from, size_t to,
+                                           size_t whole) {
+  const auto bound = [&](size_t at) { return rows.size() / kPanel * at / whole * kPanel; };
+  return rows.subspan(bound(from), bound(to) - bound(from));
+}
+
 /// A matrix cut into panels of kPanel columns, each stored row after row, so that the part of a
 /// product that one thread works on is contiguous. Columns past the last are zero in weights.
 class Panels {

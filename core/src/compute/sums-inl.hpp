@@ -7,15 +7,6 @@ HWY_INLINE const float* in_register(const float* address) {
   return address;
 }
 
-/// Takes a line from the other cores' caches ahead of time.
-HWY_INLINE void fetch_for_writing(const float* address) {
-#if HWY_ARCH_X86_64
-  asm volatile("prefetchw %0" : : "m"(*address));  // the builtin would fetch it for reading
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
-
 template <Summands kKind>
 HWY_INLINE Vec plus(Vec a, Vec b) {
   if constexpr (kKind == Summands::kFloats) return hn::Add(a, b);
@@ -70,14 +61,17 @@ void sum_list_strip(const ListSum& job, size_t column) {
   float* out = sum.out + column;
   const size_t ahead = column == 0 ? sum.to_read.size() / kPanel : 0;
   const size_t share = ahead == 0 ? 0 : (ahead + sum.count - 1) / sum.count;
+  std::span<const float> unclaimed = column == 0 ? sum.to_write : std::span<const float>();
+  const size_t claim =
+      unclaimed.empty() ? 0 : (unclaimed.size() / kLine + sum.count - 1) / sum.count * kLine;
   for (size_t i = 0, fetched = 0; i < sum.count; ++i, bounds += 2, out += kPanel) {
     // A row's first line is enough to set the hardware fetching the rest.
     for (const size_t end = std::min(ahead, fetched + share); fetched < end; ++fetched) {
       __builtin_prefetch(&sum.to_read[fetched * kPanel], 0, 2);
     }
-    for (size_t c = 0; sum.to_write && c < kFloats; c += kLine) {
-      fetch_for_writing(sum.to_write + i * kPanel + column + c);
-    }
+    const size_t claimed = std::min(claim, unclaimed.size());
+    fetch_for_writing(unclaimed.first(claimed));
+    unclaimed = unclaimed.subspan(claimed);
     Strip<kKind, kFloats> strip;
     if (!sum.accumulate) {
       strip.clear();

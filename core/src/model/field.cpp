@@ -248,7 +248,6 @@ void FieldJob::compute(Slice slice, bool more, Scratch& scratch) const {
   if (has_starts) starts = start_rows(p, weights, scratch);
   // Fetching the whole next panel pays only if most of its rows will be used.
   const bool fetch = more && weights_ && listed_ > 2 * inner_ && inner_ <= kMostFetched;
-  const auto fetched_after = [&](size_t chains) { return inner_ * chains / slice.count * kPanel; };
   for (size_t done = 0; done < slice.count; done += kChunk) {
     const size_t first = slice.first + done, count = std::min(kChunk, slice.count - done);
     ListSum sum{&team_.leader().lists[first / kChunk],
@@ -260,8 +259,8 @@ void FieldJob::compute(Slice slice, bool more, Scratch& scratch) const {
                 has_starts ? &starts[first] : nullptr,
                 summands_};
     if (fetch) {
-      const float* next = weights_->panel(p + 1);
-      sum.to_read = {next + fetched_after(done), next + fetched_after(done + count)};
+      sum.to_read =
+          part_of_rows({weights_->panel(p + 1), inner_ * kPanel}, done, done + count, slice.count);
     }
     kernels().sum_lists(sum);
   }

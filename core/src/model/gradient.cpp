@@ -47,12 +47,13 @@ struct Gradient::Parts {
   }
 
   /// out = `start` (null: zero) plus the waiting terms' products. `start` may be `out`.
-  void form(Slice slice, const float* start, float* out, const float* to_write,
+  void form(Slice slice, const float* start, float* out, std::span<const float> to_write,
             Scratch& scratch) const {
     if (start && start != out) std::copy_n(start, slice.count * kPanel, out);
     if (!start && waiting == 0) std::fill_n(out, slice.count * kPanel, 0.0F);
     for (size_t t = 0; t < waiting; ++t) {
-      terms[t].multiply(slice, start || t > 0, out, t + 1 == waiting ? to_write : nullptr, scratch);
+      terms[t].multiply(slice, start || t > 0, out, part_of_rows(to_write, t, t + 1, waiting),
+                        scratch);
     }
   }
 };
@@ -126,7 +127,7 @@ void Gradient::flush() {
   Panels& weights = parts.total->change_weights();
   const auto form = [&](Slice slice, Scratch& scratch) {
     float* piece = weights.at(slice);
-    parts.form(slice, parts.has_total ? piece : nullptr, piece, nullptr, scratch);
+    parts.form(slice, parts.has_total ? piece : nullptr, piece, {}, scratch);
   };
   parts.for_pieces(engine_, *engine_.workspace_, form, [] {});
   for (const rbm_layer side : {RBM_VISIBLE, RBM_HIDDEN}) {
@@ -187,7 +188,7 @@ void Gradient::for_each_piece(PieceUser& user) {
     }
     float* piece = scratch.buffer(0, slice.count * kPanel);
     // The weights are about to change, and other threads have been reading them.
-    parts.form(slice, held, piece, weights.at(slice), scratch);
+    parts.form(slice, held, piece, {weights.at(slice), slice.count * kPanel}, scratch);
     user.use(slice, piece);
   };
   parts.for_pieces(engine_, *engine_.workspace_, hand_over, [&] { user.meanwhile(); });

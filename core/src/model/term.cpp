@@ -135,7 +135,7 @@ void Term::take_chunk(const Source& source, rbm_layer side, const Panels* field,
   hidden_.write(first, count, out);
 }
 
-void Term::multiply(Slice slice, bool accumulate, float* out, const float* to_write,
+void Term::multiply(Slice slice, bool accumulate, float* out, std::span<const float> to_write,
                     Scratch& scratch) const {
   const size_t width = hidden_.width(slice.panel);
   const float* summands = hidden_.panel(slice.panel);
@@ -152,7 +152,7 @@ void Term::multiply(Slice slice, bool accumulate, float* out, const float* to_wr
       continue;
     }
     ListSum sum{&lists_[from], count, summands, width, out, accumulate};
-    if (to_write) sum.to_write = to_write + done * kPanel;
+    sum.to_write = part_of_rows(to_write, done, done + count, slice.count);
     kernels().sum_lists(sum);
   }
 }

@@ -16,7 +16,7 @@ class Term {
                const Tempering& tempering);
 
   /// out (+)= a slice of the product, from a multiple of kPanel rows. See ListSum for `to_write`.
-  void multiply(Slice slice, bool accumulate, float* out, const float* to_write,
+  void multiply(Slice slice, bool accumulate, float* out, std::span<const float> to_write,
                 Scratch& scratch) const;
   /// Adds the unit tensors' part of a layer to `to`.
   void add_values(rbm_layer side, std::vector<double>& to) const;

@@ -71,6 +71,36 @@ void check_products(std::mt19937& random, size_t rows, size_t inner, size_t colu
   });
 }
 
+void check_real_products(std::mt19937& random, size_t rows, size_t inner, size_t width) {
+  CAPTURE(rows);
+  CAPTURE(inner);
+  CAPTURE(width);
+  const std::vector<float> left = uniform_values(random, rows * inner, 3);
+  const Panels right = uniform_panels(random, inner, width, 50);
+  const Panels start = uniform_panels(random, rows, width, 100);
+  for (const bool transposed : {false, true}) {
+    const size_t row_step = transposed ? 1 : inner, inner_step = transposed ? rows : 1;
+    std::vector<double> expected(rows * width);
+    for (size_t at = 0; at < expected.size(); ++at) {
+      for (size_t k = 0; k < inner; ++k) {
+        expected[at] +=
+            double{left[at / width * row_step + k * inner_step]} * right.at(k, at % width);
+      }
+    }
+    Worst worst;
+    for (const bool accumulate : {false, true}) {
+      Panels out = start;
+      multiply_dense({left.data(), transposed ? rows : inner, transposed}, rows, inner,
+                     right.panel(0), width, accumulate, out.panel(0));
+      for (size_t at = 0; at < expected.size(); ++at) {
+        const double before = accumulate ? start.at(at / width, at % width) : 0;
+        worst.note(out.at(at / width, at % width), before + expected[at], 150.0 * inner);
+      }
+    }
+    CHECK(worst.value < 1e-6);
+  }
+}
+
 }  // namespace
 
 TEST_CASE("lists, flips, tables, listed groups and dense products equal the plain product") {
@@ -80,6 +110,15 @@ TEST_CASE("lists, flips, tables, listed groups and dense products equal the plai
       for (const size_t columns : kAwkwardSizes) check_products(random, 7, inner, columns, density);
       check_products(random, 65, inner, 40, density);
       check_products(random, 1, inner, 20, density);
+    }
+  }
+}
+
+TEST_CASE("real matrices multiply a panel, directly or transposed, and add to what is there") {
+  std::mt19937 random(4);
+  for (const size_t rows : {1, 8, 65}) {
+    for (const size_t inner : kAwkwardSizes) {
+      for (const size_t width : {1, 17, 33, 64}) check_real_products(random, rows, inner, width);
     }
   }
 }
