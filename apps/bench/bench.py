@@ -34,7 +34,10 @@ def print_setting(work: Workloads, rate: float) -> None:
     version = subprocess.check_output([work.program, "--version"], text=True).strip()
     print(f"{processor[1] if processor else platform.machine()}, {simd}", end=", ")
     print(f"{len(os.sched_getaffinity(0))} cores, best sgemm {2 * rate / 1e9:.0f} GFLOP/s")
-    print(f"{version}, PyTorch {torch.__version__}, scikit-learn {sklearn.__version__}")
+    blas = "with" if "BLAS_INFO=mkl" in torch.__config__.show() else "without"
+    print(f"{version}, PyTorch {torch.__version__} {blas} MKL, scikit-learn {sklearn.__version__}")
+    if forced := os.environ.get("OPENBLAS_CORETYPE"):
+        print(f"OPENBLAS_CORETYPE is {forced}, which may slow dense products on either side.")
     print(f"{work.images}: {len(work.bits):,} rows, {work.bits.mean():.0%} of pixels on")
 
 
