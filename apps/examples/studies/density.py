@@ -62,7 +62,7 @@ def main() -> None:
             name,
             ", ".join(f"{key} {value:g}" for key, value in winner["options"].items()),
             f"{winner['score']:.2f}",
-            f"{test['log_likelihood']:.2f} ± {test['log_likelihood_standard_error']:.2f}",
+            f"{test['log_likelihood']:.2f} ± {test['log_likelihood_se']:.2f}",
             f"{test['reverse_log_likelihood']:.2f}" if annealed else "exact",
             f"{test['effective_samples']:.0f}" if annealed else "",
         ]
