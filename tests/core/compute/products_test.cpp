@@ -1,5 +1,6 @@
 #include "bit_matrix.hpp"
 #include "compute/blas.hpp"
+#include "compute/pool.hpp"
 
 using namespace rbmkit;
 using namespace testing;
@@ -104,6 +105,8 @@ void check_real_products(std::mt19937& random, size_t rows, size_t inner, size_t
 }  // namespace
 
 TEST_CASE("lists, flips, tables, listed groups and dense products equal the plain product") {
+  Pool pool(1);
+  const Pool::Active one_blas_thread(pool);
   std::mt19937 random(1);
   for (const double density : {0.0, 0.02, 0.3, 0.9, 1.0}) {
     for (const size_t inner : kAwkwardSizes) {
@@ -115,6 +118,8 @@ TEST_CASE("lists, flips, tables, listed groups and dense products equal the plai
 }
 
 TEST_CASE("real matrices multiply a panel, directly or transposed, and add to what is there") {
+  Pool pool(1);
+  const Pool::Active one_blas_thread(pool);
   std::mt19937 random(4);
   for (const size_t rows : {1, 8, 65}) {
     for (const size_t inner : kAwkwardSizes) {
